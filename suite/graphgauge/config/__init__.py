@@ -1,0 +1,84 @@
+"""Typed, frozen configs. A config is built from dotted keys, and is named by the keys that affect it."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Literal, Self
+
+from pydantic import ValidationError, model_validator
+
+from graphgauge.config.base import Section, nest
+from graphgauge.config.data import DataConfig
+from graphgauge.config.model import ModelConfig
+from graphgauge.config.train import LOSSES, METRICS, TrainConfig
+from graphgauge.errors import InputError, unknown
+
+__all__ = ["Config", "DataConfig", "ModelConfig", "TrainConfig", "check_keys", "explain"]
+
+
+class Config(Section):
+    data: DataConfig = DataConfig(source="")
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+    backend: Literal["fused", "reference"] = "fused"
+
+    @classmethod
+    def from_settings(cls, settings: Mapping[str, Any]) -> Self:
+        check_keys(settings)
+        try:
+            return cls.model_validate(nest(settings))
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+
+    def effective(self) -> dict[str, Any]:
+        """The settings that can change this run. Two configs are the same run when these are equal."""
+        dropped = set()
+        if self.data.kind != "regression":
+            dropped.add("train.standardize_targets")
+        if self.data.level == "node" and self.model.architecture != "graph-bert":
+            dropped.add("train.batch_size")
+        keys = {
+            "backend",
+            *(f"data.{key}" for key in self.data.applicable()),
+            *(f"model.{key}" for key in self.model.applicable(self.data.level)),
+            *TrainConfig.dotted_keys("train."),
+        }
+        return {key: value for key, value in self.dotted().items() if key in keys - dropped}
+
+    @model_validator(mode="after")
+    def _sections_fit(self) -> Self:
+        for problem in self._problems():
+            raise ValueError(problem)
+        return self
+
+    def _problems(self) -> Iterator[str]:
+        kind = self.data.kind
+        for key, value, valid in (
+            ("train.loss", self.train.loss, LOSSES[kind]),
+            ("train.metric", self.train.metric, METRICS[kind]),
+        ):
+            if value not in valid:
+                yield f"{key}={value} does not suit a {kind} task. Valid: {', '.join(valid)}"
+        if self.model.architecture == "graph-bert":
+            bert = self.model.graph_bert
+            if bert.pretrain != "none" and self.data.level != "node":
+                yield "Graph-BERT is pre-trained on one whole graph, so it needs a node-level task"
+            if bert.cluster and (self.data.level != "node" or kind == "regression"):
+                yield "model.graph_bert.cluster scores clusters against node classes, which this task lacks"
+
+
+def check_keys(keys: Iterable[str]) -> None:
+    valid = set(Config.dotted_keys()) - {"model.options"}
+    for key in keys:
+        if key not in valid and not key.startswith("model.options."):
+            raise unknown("key", key, valid)
+
+
+def explain(error: ValidationError) -> str:
+    """pydantic's findings as one line each, by dotted key."""
+    lines = []
+    for finding in error.errors():
+        key = ".".join(part for part in finding["loc"] if isinstance(part, str))
+        message = finding["msg"].removeprefix("Value error, ")
+        lines.append(message if isinstance(finding["input"], dict) and "ctx" in finding else f"{key}: {message}")
+        if finding["type"] not in ("value_error", "missing"):
+            lines[-1] += f" (got {finding['input']!r})"
+    return "\n".join(dict.fromkeys(lines))

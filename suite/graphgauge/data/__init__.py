@@ -1,0 +1,1 @@
+"""Packed graphs: reading them, caching them and batching them."""

@@ -1,0 +1,49 @@
+"""How a model is trained and scored."""
+
+from typing import Literal, Self
+
+from pydantic import model_validator
+
+from graphgauge.config.base import Count, Natural, NonNegative, Positive, Section
+from graphgauge.config.data import Kind
+
+Loss = Literal["l1", "squared", "cross-entropy", "weighted-cross-entropy"]
+Metric = Literal["mae", "rmse", "accuracy", "mean-recall", "macro-f1", "roc-auc", "ap"]
+
+# The first of each is the default.
+LOSSES: dict[Kind, tuple[Loss, ...]] = {
+    "regression": ("squared", "l1"),
+    "binary": ("cross-entropy", "weighted-cross-entropy"),
+    "multiclass": ("cross-entropy", "weighted-cross-entropy"),
+}
+METRICS: dict[Kind, tuple[Metric, ...]] = {
+    "regression": ("rmse", "mae"),
+    "binary": ("roc-auc", "ap", "accuracy", "mean-recall", "macro-f1"),
+    "multiclass": ("accuracy", "mean-recall", "macro-f1"),
+}
+
+
+def higher_is_better(metric: Metric) -> bool:
+    return metric not in METRICS["regression"]
+
+
+class TrainConfig(Section):
+    epochs: Count = 100
+    warmup_epochs: Natural = 0
+    batch_size: Count | None = 32  # None: the whole split at once
+    lr: Positive = 1e-3
+    weight_decay: NonNegative = 0.0
+    optimizer: Literal["adamw", "adam"] = "adamw"  # adam adds the decay to the gradient
+    schedule: Literal["cosine", "linear", "constant"] = "cosine"
+    clip_norm: Positive | None = 1.0
+    loss: Loss = "squared"
+    metric: Metric = "rmse"
+    standardize_targets: bool = True  # by the training split's mean and spread; scores stay in original units
+
+    @model_validator(mode="after")
+    def _warm_up_ends(self) -> Self:
+        if self.warmup_epochs >= self.epochs:
+            raise ValueError(
+                f"train.warmup_epochs ({self.warmup_epochs}) must be less than train.epochs ({self.epochs})"
+            )
+        return self

@@ -1,0 +1,76 @@
+"""From a data config to packed graphs in the cache. Finding a packed dataset needs no torch."""
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from graphgauge import registry
+from graphgauge.config import DataConfig
+from graphgauge.data import cache
+from graphgauge.data.graphs import Graphs, Info
+from graphgauge.data.sources import Source
+from graphgauge.errors import InputError, unknown
+from graphgauge.identity import digest, files_digest, source_digest
+
+_SHELF = "datasets"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A handle on packed graphs, cheap to send to another process."""
+
+    entry: cache.Entry
+
+    @property
+    def info(self) -> Info:
+        return Info.from_json(self.entry.facts)
+
+    @property
+    def content_hash(self) -> str:
+        return digest(self.entry.hashes, self.info.node_vocabulary, self.info.edge_vocabulary)
+
+    @property
+    def structure_hash(self) -> str:
+        """Equal for datasets that differ only in features, labels or splits."""
+        return digest([self.entry.hashes[name] for name in ("node_ptr", "edge_ptr", "senders", "receivers")])
+
+    def graphs(self) -> Graphs:
+        return Graphs.from_arrays(self.info, self.entry.arrays())
+
+
+def source(config: DataConfig, root: Path) -> Source:
+    if config.source not in registry.SOURCES:
+        raise unknown("data.source", config.source, registry.SOURCES)
+    return registry.load_object(registry.SOURCES[config.source])(config, root)
+
+
+def find(config: DataConfig, root: Path) -> Dataset | None:
+    """The dataset, if the raw files as they are now have been packed."""
+    origin = source(config, root)
+    entry = cache.find(_SHELF, _key(origin)) if origin.is_present() else None
+    return Dataset(entry) if entry else None
+
+
+def prepare(config: DataConfig, root: Path) -> Dataset:
+    """The dataset, downloaded and packed if need be."""
+    origin = source(config, root)
+    origin.ensure_present()
+
+    def build() -> tuple[cache.Arrays, dict[str, Any]]:
+        if config.limit is None:
+            graphs = origin.load()
+        else:
+            graphs = prepare(config.model_copy(update={"limit": None}), root).graphs().limited(config.limit)
+        if (graphs.info.level, graphs.info.kind) != (config.level, config.kind):
+            raise InputError(
+                f"This dataset is a {graphs.info.level}-level {graphs.info.kind} task, "
+                f"but data.level={config.level} and data.kind={config.kind}."
+            )
+        return graphs.arrays(), dataclasses.asdict(graphs.info)
+
+    return Dataset(cache.ensure(_SHELF, _key(origin), build))
+
+
+def _key(origin: Source) -> str:
+    return digest(origin.config.dotted(), files_digest(origin.files()), origin.versions(), source_digest("data"))

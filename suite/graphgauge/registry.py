@@ -1,0 +1,199 @@
+"""Names to things: the YAML catalogue of tasks, models and studies, and import strings for code."""
+
+import functools
+import importlib
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from ruamel.yaml import YAML, YAMLError
+
+from graphgauge.config import explain
+from graphgauge.config.base import Count, Natural, Section, as_list, flatten
+from graphgauge.errors import InputError, unknown
+from graphgauge.identity import digest
+
+_PACKAGE = Path(__file__).parent
+# A wheel carries the checkout's tasks/ folder as catalog/.
+CATALOG = _PACKAGE / "catalog" if (_PACKAGE / "catalog").is_dir() else _PACKAGE.parents[1] / "tasks"
+
+SOURCES = {
+    "zinc": "graphgauge.data.sources.zinc:Zinc",
+    "ogb-graph": "graphgauge.data.sources.ogb_graph:OgbGraph",
+    "planetoid": "graphgauge.data.sources.pyg_nodes:Planetoid",
+    "heterophilous": "graphgauge.data.sources.pyg_nodes:Heterophilous",
+    "rdkit-chembl": "graphgauge.data.sources.rdkit_samples:ChemblActivity",
+    "rdkit-nci": "graphgauge.data.sources.rdkit_samples:NciComputed",
+}
+
+Shelf = Literal["tasks", "models", "studies"]
+YAML_SUFFIXES = (".yaml", ".yml")
+
+
+def _settings(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value or {}
+    # Options go to a user's own code, where letter case matters.
+    return {key if "options." in key else key.strip().lower(): item for key, item in flatten(value).items()}
+
+
+# Dotted keys, nested maps, or a mix of the two.
+Settings = Annotated[dict[str, Any], BeforeValidator(_settings)]
+
+
+class Document(Section):
+    """The top level of a YAML file."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, content: Any) -> Any:
+        if not isinstance(content, dict):
+            raise ValueError(f"expected lines of `key: value`, with keys among {', '.join(cls.model_fields)}")
+        known = {}
+        for key, value in content.items():
+            name = str(key).strip().lower()
+            if name not in cls.model_fields:
+                raise unknown("key", str(key), cls.model_fields)
+            if name in known:
+                raise ValueError(f"the key '{name}' is given twice")
+            known[name] = value
+        return known
+
+    @classmethod
+    def parse(cls, content: Any, origin: str) -> Self:
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise InputError(f"{origin}: {explain(error).removeprefix(': ')}") from None
+
+
+class Recipe(Document):
+    """How one model is set up for one task."""
+
+    paper: bool = False  # the authors' own settings
+    set: Settings = {}
+
+
+class Task(Document):
+    description: str = ""
+    extends: str | None = None
+    set: Settings = {}  # data, loss, metric and training budget
+    recipes: dict[str, Recipe] = {}
+
+
+class Preset(Document):
+    description: str = ""
+    set: Settings = {}
+    node: Settings = {}  # on top of `set`, for node-level tasks
+
+
+class Study(Document):
+    description: str = ""
+    tasks: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
+    model: str | None = None
+    seeds: Count | Annotated[tuple[Natural, ...], Field(min_length=1)] = 3  # a count, or the seeds themselves
+    set: Settings = {}
+    per_task: dict[str, Settings] = {}
+    variants: dict[str, Settings] = {}
+    vary: Settings = {}  # each key's values; every combination is a variant
+    base: str | None = None
+
+
+def parse_yaml(source: Path | str) -> Any:
+    """YAML 1.2, in which `1e-3` is a number, `no` is a word and a repeated key is an error."""
+    try:
+        return YAML(typ="safe", pure=True).load(source)
+    except (YAMLError, OSError) as error:
+        raise InputError(f"Cannot read {source}: {error}") from None
+
+
+def names(shelf: Shelf) -> list[str]:
+    """Shipped names. A file that starts with `_` is only there to be extended."""
+    return sorted(path.stem for path in (CATALOG / shelf).glob("[!_]*.yaml"))
+
+
+def short_name(reference: str) -> str:
+    """What tables call a shipped name or a user's file."""
+    return Path(reference).stem if reference.lower().endswith(YAML_SUFFIXES) else reference.lower()
+
+
+_Document = TypeVar("_Document", bound=Document)
+
+
+def _load(kind: type[_Document], shelf: Shelf, reference: str) -> _Document:
+    if reference.lower().endswith(YAML_SUFFIXES):
+        return kind.parse(parse_yaml(Path(reference).expanduser()), reference)
+    path = CATALOG / shelf / f"{reference.lower()}.yaml"
+    if not path.is_file():
+        raise unknown({"tasks": "task", "models": "model", "studies": "study"}[shelf], reference, names(shelf))
+    return kind.parse(_shipped(path), reference)
+
+
+@functools.cache
+def _shipped(path: Path) -> Any:
+    return parse_yaml(path)
+
+
+def task(reference: str, _extended_by: tuple[str, ...] = ()) -> Task:
+    if reference in _extended_by:
+        raise InputError(f"The task {reference} extends itself.")
+    found = _load(Task, "tasks", reference)
+    if found.extends is None:
+        return found
+    parent = task(found.extends, (*_extended_by, reference))
+    # A paper's recipe for one dataset is only a default on another.
+    inherited = {name: Recipe(set=recipe.set) for name, recipe in parent.recipes.items()}
+    return Task(description=found.description, set=parent.set | found.set, recipes=inherited | found.recipes)
+
+
+def preset(reference: str) -> Preset:
+    return _load(Preset, "models", reference)
+
+
+def level_defaults() -> Preset:
+    """What holds where neither the model nor the task says otherwise."""
+    return preset("_defaults")
+
+
+def study(reference: str) -> Study:
+    return _load(Study, "studies", reference)
+
+
+def source_file(import_path: str) -> Path:
+    """The file behind `module:Name` or `file.py:Name`, found without running it."""
+    place = import_path.rpartition(":")[0]
+    if place.endswith(".py"):
+        origin: str | None = place
+    else:
+        try:
+            spec = importlib.util.find_spec(place)
+        except (ImportError, ValueError):
+            spec = None
+        origin = spec.origin if spec else None
+    if origin is None or not Path(origin).is_file():
+        raise InputError(
+            f"Cannot find '{place}' for '{import_path}'. Give a module on the Python path, "
+            "such as my_module:MyPart, or a file, such as parts/mine.py:MyPart."
+        )
+    return Path(origin).resolve()
+
+
+def load_object(import_path: str) -> Any:
+    place, _, name = import_path.rpartition(":")
+    file = source_file(import_path)
+    if not place.endswith(".py"):
+        module = importlib.import_module(place)
+    elif (alias := f"{file.stem}_{digest(str(file))}") in sys.modules:
+        module = sys.modules[alias]
+    else:
+        spec = importlib.util.spec_from_file_location(alias, file)
+        assert spec is not None and spec.loader is not None
+        # PyG's MessagePassing looks its subclass's module up by name.
+        module = sys.modules[alias] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    if not hasattr(module, name):
+        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
+        raise unknown(f"name in {place}:", name, classes)
+    return getattr(module, name)

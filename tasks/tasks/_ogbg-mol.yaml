@@ -1,0 +1,3 @@
+set:
+  data: {source: ogb-graph, level: graph, kind: binary}
+  train: {epochs: 100, warmup_epochs: 5}

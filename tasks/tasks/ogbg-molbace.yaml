@@ -1,0 +1,3 @@
+description: Whether each of 1,513 molecules inhibits beta-secretase 1
+extends: _ogbg-mol
+set: {data.name: ogbg-molbace}

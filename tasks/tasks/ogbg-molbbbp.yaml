@@ -1,0 +1,3 @@
+description: Whether each of 2,039 molecules crosses the blood-brain barrier
+extends: _ogbg-mol
+set: {data.name: ogbg-molbbbp}

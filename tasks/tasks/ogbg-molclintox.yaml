@@ -1,0 +1,3 @@
+description: Approval and clinical-trial toxicity of drugs, 2 labels
+extends: _ogbg-mol
+set: {data.name: ogbg-molclintox}

@@ -1,0 +1,3 @@
+description: Water solubility of 1,128 molecules
+extends: _ogbg-mol
+set: {data.name: ogbg-molesol, data.kind: regression}

@@ -1,0 +1,3 @@
+description: Hydration free energy of 642 molecules
+extends: _ogbg-mol
+set: {data.name: ogbg-molfreesolv, data.kind: regression}

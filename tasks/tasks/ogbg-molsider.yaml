@@ -1,0 +1,3 @@
+description: Side effects of marketed drugs, 27 labels
+extends: _ogbg-mol
+set: {data.name: ogbg-molsider}
