@@ -1,0 +1,80 @@
+"""How numbers, settings and lists are written for people. An unmeasured value is an empty string."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+_ACRONYMS = {"mae", "rmse", "roc", "auc", "ap", "f1", "mrr"}
+
+
+@dataclass(frozen=True)
+class ScoreFormat:
+    """One number of decimals for all the scores of a table, so that they line up."""
+
+    decimals: int
+
+    @classmethod
+    def fitting(cls, scores: Iterable[float | None]) -> Self:
+        """Four significant digits of the smallest score, and at most six decimals."""
+        smallest = min((abs(score) for score in scores if score), default=0.5)
+        return cls(min(max(3 - math.floor(math.log10(smallest)), 0), 6))
+
+    def plain(self, value: float | None) -> str:
+        return self._text(value, sign="")
+
+    def signed(self, value: float | None) -> str:
+        return self._text(value, sign="+")
+
+    def interval(self, low: float | None, high: float | None) -> str:
+        return "" if low is None else f"[{self.signed(low)}, {self.signed(high)}]"
+
+    def _text(self, value: float | None, sign: str) -> str:
+        if value is None:
+            return ""
+        # A bound printed as 0.0000 would hide which side of zero it is on.
+        if abs(value) >= 1e6 or (value and not round(value, self.decimals)):
+            return f"{value:{sign}.2e}"
+        return f"{value:{sign}.{self.decimals}f}"
+
+
+def amount(value: float | None) -> str:
+    """A count, rate or size: whole from 100 up, three significant digits below."""
+    if value is None:
+        return ""
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def ratio(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:.2f}x" if 0.1 <= value < 10 else f"{amount(value)}x"
+
+
+def metric_name(metric: str) -> str:
+    return "-".join(word.upper() if word in _ACRONYMS else word for word in metric.split("-"))
+
+
+def direction(higher_is_better: bool) -> str:
+    return "higher is better" if higher_is_better else "lower is better"
+
+
+def setting_text(value: Any) -> str:
+    """A config value, much as one types it on the command line."""
+    if isinstance(value, list | tuple):
+        return "+".join(map(setting_text, value)) or "none"
+    if isinstance(value, bool | dict):
+        return json.dumps(value, sort_keys=True)
+    return "none" if value is None else str(value)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def listed(names: Sequence[str], at_most: int = 6) -> str:
+    """`a, b and c`, or `a, b and 7 more`."""
+    if len(names) > at_most:
+        names = [*names[: at_most - 1], f"{len(names) - at_most + 1} more"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))

@@ -1,0 +1,122 @@
+"""A figure with one plot, laid out by measuring its text.
+
+matplotlib's layout engines draw a figure twice, and its legend drops names that start with `_`.
+"""
+
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib.style
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.lines import Line2D
+from matplotlib.textpath import text_to_path
+
+from graphgauge.report.styles import Style
+
+# Lengths are in inches.
+WIDTH = 5.4
+LINE_HEIGHT = 0.19
+_MARGIN = 0.12
+_RIGHT = 0.3
+_AXIS_LABELS = 0.55
+_KEY_WIDTH = 0.42
+_FONT_SIZE = 10
+
+_LOOK: dict[Any, Any] = {
+    "text.parse_math": False,  # names may hold `$`
+    "font.size": _FONT_SIZE,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": "#777777",
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#e8e8e8",
+    "xtick.labelsize": 9,
+    "ytick.labelsize": 9,
+    "lines.markersize": 6,
+    "figure.dpi": 150,
+}
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Ignores the user's matplotlib settings, and leaves them as they were."""
+    with matplotlib.style.context(["default", _LOOK]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield
+
+
+def wrapped(text: str, characters: int) -> str:
+    return textwrap.fill(text, characters, break_on_hyphens=False)
+
+
+def text_width(text: str) -> float:
+    font = FontProperties(size=_FONT_SIZE)
+    lines = text.split("\n")
+    return max(text_to_path.get_text_width_height_descent(line, font, ismath=False)[0] for line in lines) / 72
+
+
+def line_count(text: str) -> int:
+    return text.count("\n") + 1
+
+
+class Sheet:
+    """From the top: the title, the axes, the key."""
+
+    def __init__(
+        self, title: str, key: Mapping[str, Style], *, left: float = 0.85, height: float = 2.6
+    ) -> None:
+        title = wrapped(title, 54)
+        names = [wrapped(name, 54) for name in key]
+        column_width = _KEY_WIDTH + max(map(text_width, names), default=0) + _MARGIN
+        columns = max(int((WIDTH - 2 * _MARGIN) // column_width), 1)
+        row_height = LINE_HEIGHT * max(map(line_count, names), default=1)
+        key_top = _MARGIN + row_height * math.ceil(len(names) / columns)
+        bottom = key_top + _AXIS_LABELS
+        total = bottom + height + LINE_HEIGHT * (line_count(title) + 1) + _MARGIN
+
+        self._figure = Figure(figsize=(WIDTH, total))
+        self._inches = self._figure.dpi_scale_trans
+        self.axes = self._figure.add_axes(
+            (left / WIDTH, bottom / total, 1 - (left + _RIGHT) / WIDTH, height / total)
+        )
+        self._figure.text(_MARGIN, total - _MARGIN, title, va="top", weight="bold", transform=self._inches)
+        for position, (name, style) in enumerate(zip(names, key.values(), strict=True)):
+            row, column = divmod(position, columns)
+            self._key_entry(name, style, _MARGIN + column * column_width, key_top - (row + 0.5) * row_height)
+
+    def label_x(self, text: str) -> None:
+        """Centred on the sheet, which has room for it even when long names squeeze the axes."""
+        below_axes = self.axes.get_position().y0 * self._figure.get_figheight() - 0.27
+        self._figure.text(WIDTH / 2, below_axes, text, ha="center", va="top", transform=self._inches)
+
+    def label_y(self, text: str) -> None:
+        middle = self.axes.get_position().intervaly.mean() * self._figure.get_figheight()
+        self._figure.text(_MARGIN / 2, middle, text, rotation=90, va="center", transform=self._inches)
+
+    def png(self) -> bytes:
+        canvas = FigureCanvasAgg(self._figure)
+        stream = io.BytesIO()
+        canvas.print_png(stream, pil_kwargs={"compress_level": 3})
+        return stream.getvalue()
+
+    def _key_entry(self, name: str, style: Style, x: float, y: float) -> None:
+        sample = Line2D(
+            [x, x + 0.17, x + 0.34],
+            [y] * 3,
+            color=style.colour,
+            linestyle=style.dashes,
+            marker=style.marker,
+            markevery=[1],
+            transform=self._inches,
+        )
+        self._figure.add_artist(sample)
+        self._figure.text(x + _KEY_WIDTH, y, name, va="center", transform=self._inches)
