@@ -45,10 +45,9 @@ def _effects(board: Board, styles: Mapping[str, Style]) -> Iterator[Plot]:
     axes.axvline(0, color="#222222", linewidth=1)
     for position, row in enumerate(rows):
         if row["effect"] is None:
-            standing = f" {board.cells(row)['verdict']}"
-            axes.text(
-                0, position, standing, va="center", color="#666666", transform=axes.get_yaxis_transform()
-            )
+            standing = board.cells(row)["verdict"]
+            across = axes.get_yaxis_transform()
+            axes.text(0.02, position, standing, va="center", backgroundcolor="white", transform=across)
             continue
         style = styles[row["variant"]]
         if row["effect_low"] is not None:
@@ -63,7 +62,9 @@ def _effects(board: Board, styles: Mapping[str, Style]) -> Iterator[Plot]:
     axes.grid(visible=False, axis="y")
     axes.spines["left"].set_visible(False)
     _linear_ticks(axes.xaxis, at_most=4)
-    sheet.label_x(f"change in {board.score_name} ({'right' if board.higher_is_better else 'left'} is better)")
+    shown = ", 95% interval" if any(row["effect_low"] is not None for row in rows) else ""
+    better_side = "right" if board.higher_is_better else "left"
+    sheet.label_x(f"change in {board.score_name}{shown} ({better_side} is better)")
     yield Plot("effects", "effects", title, sheet.png())
 
 

@@ -5,7 +5,7 @@ matplotlib's layout engines draw a figure twice, and its legend drops names that
 
 import io
 import math
-import textwrap
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -55,7 +55,13 @@ def house_style() -> Iterator[None]:
 
 
 def wrapped(text: str, characters: int) -> str:
-    return textwrap.fill(text, characters, break_on_hyphens=False)
+    """Breaks after a space, comma, `=` or `/` where it can, since generated names have no spaces."""
+    lines = [""]
+    for piece in re.findall(rf"[^ ,=/]{{1,{characters - 1}}}[ ,=/]?|.", text):
+        if len(lines[-1]) + len(piece) > characters:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(line.strip() for line in lines)
 
 
 def text_width(text: str) -> float:

@@ -79,6 +79,8 @@ def _table(headings: dict[str, str], rows: list[dict[str, str]], console_width: 
         width=name_width + numbers_width,  # stated, or rich would shorten numbers on a narrow console
     )
     for row in rows:
+        if not any(row[key] for key in headings):
+            continue
         styles = {"verdict": _VERDICT_STYLES.get(row["verdict"], "")}
         table.add_row(*(Text(row[key], styles.get(key, "")) for key in ["variant", *headings]))
     return table
