@@ -1,0 +1,53 @@
+"""What kernels share in reading `EdgeVectors` and in summing their gradient."""
+
+import torch
+from torch import Tensor
+
+from graphgauge.data.structure import Edges
+from graphgauge.ops.cpu.kernel import (
+    Index,
+    Matrix,
+    add_parts,
+    check_shape,
+    helper,
+    own_rows,
+    parts_for,
+    view_helper,
+)
+from graphgauge.ops.cpu.llvm import LANES
+from graphgauge.ops.messages import EdgeVectors
+
+
+def parts_for_edges(edges: Edges, width: int) -> int:
+    # Each visit is a load from anywhere, which costs a few operations.
+    return parts_for(4 * (len(edges) + edges.receiver_count) * -(-width // LANES))
+
+
+def check_vectors(vectors: EdgeVectors, edges: Edges, width: int) -> None:
+    check_shape("the edge vectors", vectors.table, (len(edges) if vectors.types is None else None, width))
+    if vectors.types is not None and vectors.types.shape != (len(edges),):
+        raise ValueError(
+            f"there are {len(edges)} edges, but their types have shape {list(vectors.types.shape)}"
+        )
+
+
+@helper
+def through(lookup: Index, number: int) -> int:
+    """lookup[number], where an absent lookup leaves numbers as they are."""
+    return lookup[number] if len(lookup) else number
+
+
+@view_helper
+def own_table(part: int, parts: int, d_table: Matrix, types: Index) -> Matrix:
+    return own_rows(part, parts, d_table) if len(types) else d_table
+
+
+class TableGradient:
+    """Zeros to sum into. Edges of one type share a row, so then each part needs its own copy."""
+
+    def __init__(self, table: Tensor, types: Tensor | None, parts: int) -> None:
+        self.copies = parts if types is not None and len(types) else 1
+        self.partial = torch.zeros(self.copies * table.shape[0], table.shape[1])
+
+    def total(self) -> Tensor:
+        return add_parts(self.partial, self.copies)

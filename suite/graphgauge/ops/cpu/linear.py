@@ -1,0 +1,108 @@
+"""Linear maps, with the bias, the ReLU and all three gradients applied to each block while it is in cache."""
+
+from typing import Any
+
+import torch
+from llvmlite import binding
+from torch import Tensor
+
+from graphgauge.ops.cpu.kernel import (
+    Kernel,
+    Matrix,
+    add_parts,
+    check_shape,
+    own_rows,
+    parts_for,
+    rows_adjacent,
+    share,
+)
+from graphgauge.ops.cpu.lanes import add_to, if_greater, load, maximum, splat, store
+from graphgauge.ops.cpu.llvm import HAS_AVX512, LANES
+from graphgauge.ops.cpu.tiles import fill, product, transpose
+
+# torch's MKL leaves AVX-512 unused on AMD. Everywhere else torch's own product is kept.
+BEATS_TORCH = HAS_AVX512 and binding.get_host_cpu_name().startswith("znver")
+
+_ROWS, _DEPTH = 96, 256
+
+
+@Kernel
+def _transpose(part: int, parts: int, out: Matrix, x: Matrix) -> None:
+    transpose(out, x)
+
+
+@Kernel
+def _forward(part: int, parts: int, y: Matrix, x: Matrix, weight_t: Matrix, bias: Matrix, relu: bool) -> None:
+    start, stop = share(part, parts, len(x))
+    for first in range(start, stop, _ROWS):
+        last = min(first + _ROWS, stop)
+        for k in range(0, x.shape[1], _DEPTH):
+            product(y[first:last], x[first:last, k : k + _DEPTH], weight_t[k : k + _DEPTH], k > 0)
+        if len(bias) or relu:
+            for column in range(0, y.shape[1], LANES):
+                shift = load(bias, 0, column) if len(bias) else splat(0)
+                for row in range(first, last):
+                    value = load(y, row, column) + shift
+                    store(y, row, column, maximum(value, 0) if relu else value)
+
+
+@Kernel
+def _backward(
+    part: int, parts: int, dx: Matrix, d_weight: Matrix, d_bias: Matrix,
+    dy: Matrix, x: Matrix, weight: Matrix, relu_output: Matrix, scratch: Matrix,
+) -> None:  # fmt: skip
+    d_weight, d_bias, scratch = (
+        own_rows(part, parts, d_weight),
+        d_bias[part : part + 1],
+        own_rows(part, parts, scratch),
+    )
+    fill(d_bias, 0)
+    start, stop = share(part, parts, len(x))
+    if start == stop:
+        fill(d_weight, 0)
+    for first in range(start, stop, _ROWS):
+        last = min(first + _ROWS, stop)
+        gradient = scratch[: last - first] if len(relu_output) else dy[first:last]
+        for column in range(0, dy.shape[1], LANES):
+            summed = splat(0)
+            for row in range(first, last):
+                value = load(dy, row, column)
+                if len(relu_output):
+                    value = if_greater(load(relu_output, row, column), 0, value)
+                    store(gradient, row - first, column, value)
+                summed += value
+            add_to(d_bias, 0, column, summed)
+        product(d_weight, gradient.T, x[first:last], first > start)
+        if len(dx):
+            for k in range(0, dy.shape[1], _DEPTH):
+                product(dx[first:last], gradient[:, k : k + _DEPTH], weight[k : k + _DEPTH], k > 0)
+
+
+class _Linear(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
+        x, weight = rows_adjacent(x), rows_adjacent(weight)
+        rows, (outputs, inputs) = x.shape[0], weight.shape
+        y, weight_t = torch.empty(rows, outputs), torch.empty(inputs, outputs)
+        ctx.parts = parts_for(rows * inputs * outputs / LANES / 4)
+        _transpose(1, weight_t, weight)
+        _forward(ctx.parts, y, x, weight_t, None if bias is None else bias.numpy()[None], relu)
+        ctx.save_for_backward(x, weight, y if relu else None)
+        return y
+
+    @staticmethod
+    def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+        x, weight, relu_output = ctx.saved_tensors
+        parts, (outputs, inputs) = ctx.parts, weight.shape
+        needs_dx, _, needs_bias, _ = ctx.needs_input_grad
+        dx = torch.empty(x.shape) if needs_dx else None
+        d_weight, d_bias = torch.empty(parts * outputs, inputs), torch.empty(parts * outputs)
+        scratch = None if relu_output is None else torch.empty(parts * _ROWS, outputs)
+        bias_rows = d_bias.numpy().reshape(parts, outputs)
+        _backward(parts, dx, d_weight, bias_rows, rows_adjacent(dy), x, weight, relu_output, scratch)
+        return dx, add_parts(d_weight, parts), add_parts(d_bias, parts) if needs_bias else None, None
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
+    check_shape("linear's input", x, (None, weight.shape[1]))
+    return _Linear.apply(x, weight, bias, relu)

@@ -1,0 +1,254 @@
+"""Weighted sums, dot products and softmax along edges: sparse attention, and linear message passing.
+
+The gradient of a weighted sum is a dot product and the other way round, so two kernels serve both ops.
+A gradient that flows to the senders walks the edges grouped by sender, so no two parts write to one row.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from graphgauge.data.structure import Edges
+from graphgauge.ops.cpu.edge_tables import TableGradient, check_vectors, own_table, parts_for_edges, through
+from graphgauge.ops.cpu.kernel import (
+    Index,
+    Kernel,
+    Matrix,
+    check_shape,
+    rows_adjacent,
+    share,
+    share_by_size,
+    view_helper,
+)
+from graphgauge.ops.cpu.lanes import (
+    add_to,
+    exp,
+    if_equal,
+    load,
+    maximum,
+    minimum,
+    splat,
+    store,
+    total,
+)
+from graphgauge.ops.cpu.llvm import LANES
+from graphgauge.ops.cpu.tiles import LOWEST
+from graphgauge.ops.messages import EdgeVectors
+
+
+@view_helper
+def _head(x: Matrix, head: int, size: int) -> Matrix:
+    return x[:, head * size : (head + 1) * size]
+
+
+@Kernel
+def _weighted_sum(
+    part: int, parts: int, out: Matrix, x: Matrix, ptr: Index, order: Index, sources: Index,
+    weights: Matrix, table: Matrix, types: Index,
+) -> None:  # fmt: skip
+    heads = max(1, weights.shape[1])
+    size = out.shape[1] // heads
+    for node in range(*share_by_size(part, parts, ptr)):
+        for head in range(heads):
+            head_x, head_table = _head(x, head, size), _head(table, head, size)
+            for column in range(0, size, LANES):
+                summed = splat(0)
+                for position in range(ptr[node], ptr[node + 1]):
+                    edge = through(order, position)
+                    message = load(head_x, sources[edge], column)
+                    if len(table):
+                        message *= load(head_table, through(types, edge), column)
+                    summed += message * weights[edge, head] if len(weights) else message
+                store(_head(out, head, size), node, column, summed)
+
+
+@Kernel
+def _dots(
+    part: int, parts: int, out: Matrix, a: Matrix, b: Matrix, receivers: Index, senders: Index,
+    table: Matrix, types: Index,
+) -> None:  # fmt: skip
+    size = a.shape[1] // out.shape[1]
+    for edge in range(*share(part, parts, len(out))):
+        for head in range(out.shape[1]):
+            summed = splat(0)
+            for column in range(0, size, LANES):
+                term = load(_head(a, head, size), receivers[edge], column)
+                if len(table):
+                    term *= load(_head(table, head, size), through(types, edge), column)
+                summed += term * load(_head(b, head, size), senders[edge], column)
+            out[edge, head] = total(summed)
+
+
+@Kernel
+def _table_gradient(
+    part: int, parts: int, d_table: Matrix, weights: Matrix, a: Matrix, b: Matrix,
+    receivers: Index, senders: Index, types: Index,
+) -> None:  # fmt: skip
+    size, d_table = a.shape[1] // weights.shape[1], own_table(part, parts, d_table, types)
+    for edge in range(*share(part, parts, len(weights))):
+        for head in range(weights.shape[1]):
+            for column in range(0, size, LANES):
+                term = load(_head(a, head, size), receivers[edge], column) * weights[edge, head]
+                term *= load(_head(b, head, size), senders[edge], column)
+                add_to(_head(d_table, head, size), through(types, edge), column, term)
+
+
+def _to_receivers(x: Tensor, edges: Edges, weights: Tensor | None, *vectors: Tensor | None) -> Tensor:
+    out = torch.empty(edges.receiver_count, x.shape[1])
+    _weighted_sum(
+        parts_for_edges(edges, x.shape[1]), out, x, edges.ptr, None, edges.senders, weights, *vectors
+    )
+    return out
+
+
+def _to_senders(x: Tensor, edges: Edges, weights: Tensor | None, *vectors: Tensor | None) -> Tensor:
+    out = torch.empty(edges.sender_count, x.shape[1])
+    _weighted_sum(
+        parts_for_edges(edges, x.shape[1]), out, x, *edges.by_sender, edges.receivers, weights, *vectors
+    )
+    return out
+
+
+def _along_edges(a: Tensor, b: Tensor, edges: Edges, heads: int, *vectors: Tensor | None) -> Tensor:
+    out = torch.empty(len(edges), heads)
+    _dots(parts_for_edges(edges, a.shape[1]), out, a, b, edges.receivers, edges.senders, *vectors)
+    return out
+
+
+class _Propagate(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weights: Tensor | None, edges: Edges) -> Tensor:
+        x, ctx.edges = rows_adjacent(x), edges
+        ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weights)
+        return _to_receivers(x, edges, weights, None, None)
+
+    @staticmethod
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        (x, weights), d_out = ctx.saved_tensors, rows_adjacent(d_out)
+        dx = _to_senders(d_out, ctx.edges, weights, None, None) if ctx.needs_input_grad[0] else None
+        return (
+            dx,
+            None if x is None else _along_edges(d_out, x, ctx.edges, weights.shape[1], None, None),
+            None,
+        )
+
+
+def _check_heads(x: Tensor, heads: int) -> None:
+    if x.shape[1] % heads:
+        raise ValueError(f"{x.shape[1]} columns do not divide into {heads} heads")
+
+
+def propagate(x: Tensor, edges: Edges, weights: Tensor | None = None) -> Tensor:
+    check_shape("the messages", x, (edges.sender_count, None))
+    if weights is not None:
+        check_shape("the edge weights", weights, (len(edges), None))
+        _check_heads(x, weights.shape[1])
+    return _Propagate.apply(x, weights, edges)
+
+
+class _EdgeScores(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any,
+        queries: Tensor,
+        keys: Tensor,
+        table: Tensor | None,
+        types: Tensor | None,
+        edges: Edges,
+        heads: int,
+    ) -> Tensor:
+        queries, keys = rows_adjacent(queries), rows_adjacent(keys)
+        table, ctx.edges = None if table is None else rows_adjacent(table), edges
+        ctx.save_for_backward(queries, keys, table, types)
+        return _along_edges(queries, keys, edges, heads, table, types)
+
+    @staticmethod
+    def backward(ctx: Any, d_scores: Tensor) -> tuple[Tensor | None, ...]:
+        (queries, keys, table, types), edges = ctx.saved_tensors, ctx.edges
+        d_table = None
+        if table is not None:
+            parts = parts_for_edges(edges, keys.shape[1])
+            sums = TableGradient(table, types, parts)
+            _table_gradient(
+                parts, sums.partial, d_scores, queries, keys, edges.receivers, edges.senders, types
+            )
+            d_table = sums.total()
+        d_queries = _to_receivers(keys, edges, d_scores, table, types)
+        return d_queries, _to_senders(queries, edges, d_scores, table, types), d_table, None, None, None
+
+
+def edge_scores(
+    queries: Tensor, keys: Tensor, edges: Edges, heads: int, vectors: EdgeVectors | None = None
+) -> Tensor:
+    check_shape("the queries", queries, (edges.receiver_count, None))
+    check_shape("the keys", keys, (edges.sender_count, queries.shape[1]))
+    _check_heads(keys, heads)
+    if vectors is not None:
+        check_vectors(vectors, edges, keys.shape[1])
+    return _EdgeScores.apply(queries, keys, *(vectors or (None, None)), edges, heads)
+
+
+@Kernel
+def _softmax(
+    part: int, parts: int, out: Matrix, scores: Matrix, ptr: Index, clamp: float, epsilon: float
+) -> None:
+    """The lanes run over heads. A clamp of zero is none."""
+    for node in range(*share_by_size(part, parts, ptr)):
+        for column in range(0, scores.shape[1], LANES):
+            peak, summed = splat(LOWEST), splat(epsilon)
+            for edge in range(ptr[node], ptr[node] if clamp else ptr[node + 1]):
+                peak = maximum(peak, load(scores, edge, column))
+            for edge in range(ptr[node], ptr[node + 1]):
+                score = load(scores, edge, column)
+                weight = exp(minimum(maximum(score, -clamp), clamp) if clamp else score - peak)
+                summed += weight
+                store(out, edge, column, weight)
+            inverse = 1 / summed
+            for edge in range(ptr[node], ptr[node + 1]):
+                store(out, edge, column, load(out, edge, column) * inverse)
+
+
+@Kernel
+def _softmax_backward(
+    part: int,
+    parts: int,
+    d_scores: Matrix,
+    d_out: Matrix,
+    out: Matrix,
+    scores: Matrix,
+    ptr: Index,
+    clamp: float,
+) -> None:
+    for node in range(*share_by_size(part, parts, ptr)):
+        for column in range(0, out.shape[1], LANES):
+            mean = splat(0)
+            for edge in range(ptr[node], ptr[node + 1]):
+                mean += load(out, edge, column) * load(d_out, edge, column)
+            for edge in range(ptr[node], ptr[node + 1]):
+                gradient = load(out, edge, column) * (load(d_out, edge, column) - mean)
+                if clamp:
+                    score = load(scores, edge, column)
+                    gradient = if_equal(minimum(maximum(score, -clamp), clamp), score, gradient)
+                store(d_scores, edge, column, gradient)
+
+
+class _EdgeSoftmax(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, scores: Tensor, edges: Edges, clamp: float, epsilon: float) -> Tensor:
+        scores, out = rows_adjacent(scores), torch.empty(scores.shape)
+        ctx.parts, ctx.shared = parts_for_edges(edges, 4 * LANES), (edges.ptr, clamp)
+        _softmax(ctx.parts, out, scores, *ctx.shared, epsilon)
+        ctx.save_for_backward(out, scores if clamp else None)
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
+        d_scores = torch.empty(d_out.shape)
+        _softmax_backward(ctx.parts, d_scores, rows_adjacent(d_out), *ctx.saved_tensors, *ctx.shared)
+        return d_scores, None, None, None
+
+
+def edge_softmax(scores: Tensor, edges: Edges, clamp: float | None = None, epsilon: float = 0.0) -> Tensor:
+    check_shape("the scores", scores, (len(edges), None))
+    return _EdgeSoftmax.apply(scores, edges, float(clamp or 0), epsilon)
