@@ -8,6 +8,10 @@ class InputError(ValueError):
     """Something the user gave cannot be used. The message names the cause and needs no traceback."""
 
 
+class WorkerError(RuntimeError):
+    """A process that a study cannot do without has failed."""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """An error for a name that does not exist, pointing to the nearest one that does."""
     choices = sorted(valid)

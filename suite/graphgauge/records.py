@@ -37,7 +37,9 @@ class Label(_Stored):
     model: str
     variant: str
     is_base: bool  # the variant that the task's other variants are compared with
-    varied: dict[str, Any]  # this variant's value of each key that the study varies; None if it does not apply
+    varied: dict[
+        str, Any
+    ]  # this variant's value of each key that the study varies; None if it does not apply
     recipe: Recipe
     # Hash of task, effective config, data, code, device and threads. Runs that share it differ in seed alone.
     version_id: str
@@ -48,10 +50,14 @@ class Outcome(_Stored):
 
     status: Status
     error: str | None = None
-    train_score: float | None = None  # all three scores: evaluation mode, weights of the best validation epoch
+    train_score: float | None = (
+        None  # all three scores: evaluation mode, weights of the best validation epoch
+    )
     val_score: float | None = None
     test_score: float | None = None
-    constant_score: float | None = None  # test score of always predicting the training mean or commonest class
+    constant_score: float | None = (
+        None  # test score of always predicting the training mean or commonest class
+    )
     targets_scored: int | None = None  # target columns behind test_score: a column with one class is skipped
     best_epoch: int | None = None
     params: int | None = None
@@ -118,7 +124,7 @@ def _read(path: Path, kind: type[_StoredFile]) -> _StoredFile:
             )
         return kind.model_validate(content)
     except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError) as error:
-        raise DamagedFile(f"{path} is damaged. Run the study's command again to replace it.") from error
+        raise DamagedFile(f"{path} is damaged. Delete it, and run the study's command again.") from error
 
 
 @dataclass(frozen=True)
@@ -142,6 +148,14 @@ class Results:
 
     def write_record(self, record: Record) -> None:
         write_text(self.record_path(record.run_id), record.model_dump_json() + "\n")
+
+    def tidy_up(self, record: Record) -> None:
+        """Removes an empty log, and the checkpoint unless a retry could go on from it."""
+        if record.outcome.status in ("ok", "diverged"):
+            self.checkpoint_path(record.run_id).unlink(missing_ok=True)
+        log = self.log_path(record.run_id)
+        if log.exists() and not log.stat().st_size:
+            log.unlink(missing_ok=True)
 
     def write_index(self, index: Index) -> None:
         write_text(self.index_path, index.model_dump_json(indent=1) + "\n")
@@ -168,7 +182,9 @@ class Results:
         place = {label.version_id: position for position, label in enumerate(labels)}
         shown = [record for record in records if record.label.version_id in place]
         shown.sort(key=lambda record: (place[record.label.version_id], record.seed))
-        return [record.model_copy(update={"label": labels[place[record.label.version_id]]}) for record in shown]
+        return [
+            record.model_copy(update={"label": labels[place[record.label.version_id]]}) for record in shown
+        ]
 
 
 def _newest_labels(records: list[Record]) -> list[Label]:

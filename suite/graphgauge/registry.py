@@ -1,19 +1,14 @@
-"""Names to things: the YAML catalogue of tasks, models and studies, and import strings for code."""
+"""Names to things: the YAML catalogue of tasks, models and studies, and the table of data sources."""
 
 import functools
-import importlib
-import importlib.util
-import sys
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 from ruamel.yaml import YAML, YAMLError
 
-from graphgauge.config import explain
-from graphgauge.config.base import Count, Natural, Section, as_list, flatten
+from graphgauge.config.base import Count, Natural, Section, as_list, flatten, is_import_path
 from graphgauge.errors import InputError, unknown
-from graphgauge.identity import digest
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the checkout's tasks/ folder as catalog/.
@@ -60,13 +55,6 @@ class Document(Section):
                 raise ValueError(f"the key '{name}' is given twice")
             known[name] = value
         return known
-
-    @classmethod
-    def parse(cls, content: Any, origin: str) -> Self:
-        try:
-            return cls.model_validate(content)
-        except ValidationError as error:
-            raise InputError(f"{origin}: {explain(error).removeprefix(': ')}") from None
 
 
 class Recipe(Document):
@@ -116,6 +104,8 @@ def names(shelf: Shelf) -> list[str]:
 
 def short_name(reference: str) -> str:
     """What tables call a shipped name or a user's file."""
+    if is_import_path(reference):
+        return reference.rpartition(":")[2]
     return Path(reference).stem if reference.lower().endswith(YAML_SUFFIXES) else reference.lower()
 
 
@@ -124,11 +114,13 @@ _Document = TypeVar("_Document", bound=Document)
 
 def _load(kind: type[_Document], shelf: Shelf, reference: str) -> _Document:
     if reference.lower().endswith(YAML_SUFFIXES):
-        return kind.parse(parse_yaml(Path(reference).expanduser()), reference)
+        return kind.parse(parse_yaml(Path(reference).expanduser()), f"{reference}: ")
     path = CATALOG / shelf / f"{reference.lower()}.yaml"
     if not path.is_file():
-        raise unknown({"tasks": "task", "models": "model", "studies": "study"}[shelf], reference, names(shelf))
-    return kind.parse(_shipped(path), reference)
+        raise unknown(
+            {"tasks": "task", "models": "model", "studies": "study"}[shelf], reference, names(shelf)
+        )
+    return kind.parse(_shipped(path), f"{reference}: ")
 
 
 @functools.cache
@@ -149,6 +141,9 @@ def task(reference: str, _extended_by: tuple[str, ...] = ()) -> Task:
 
 
 def preset(reference: str) -> Preset:
+    """A shipped name, a YAML file, or the import path of a user's model."""
+    if is_import_path(reference):
+        return Preset(set={"model.architecture": reference})
     return _load(Preset, "models", reference)
 
 
@@ -159,41 +154,3 @@ def level_defaults() -> Preset:
 
 def study(reference: str) -> Study:
     return _load(Study, "studies", reference)
-
-
-def source_file(import_path: str) -> Path:
-    """The file behind `module:Name` or `file.py:Name`, found without running it."""
-    place = import_path.rpartition(":")[0]
-    if place.endswith(".py"):
-        origin: str | None = place
-    else:
-        try:
-            spec = importlib.util.find_spec(place)
-        except (ImportError, ValueError):
-            spec = None
-        origin = spec.origin if spec else None
-    if origin is None or not Path(origin).is_file():
-        raise InputError(
-            f"Cannot find '{place}' for '{import_path}'. Give a module on the Python path, "
-            "such as my_module:MyPart, or a file, such as parts/mine.py:MyPart."
-        )
-    return Path(origin).resolve()
-
-
-def load_object(import_path: str) -> Any:
-    place, _, name = import_path.rpartition(":")
-    file = source_file(import_path)
-    if not place.endswith(".py"):
-        module = importlib.import_module(place)
-    elif (alias := f"{file.stem}_{digest(str(file))}") in sys.modules:
-        module = sys.modules[alias]
-    else:
-        spec = importlib.util.spec_from_file_location(alias, file)
-        assert spec is not None and spec.loader is not None
-        # PyG's MessagePassing looks its subclass's module up by name.
-        module = sys.modules[alias] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-    if not hasattr(module, name):
-        classes = [key for key, value in vars(module).items() if isinstance(value, type)]
-        raise unknown(f"name in {place}:", name, classes)
-    return getattr(module, name)

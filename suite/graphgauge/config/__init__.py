@@ -3,15 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import ValidationError, model_validator
+from pydantic import model_validator
 
 from graphgauge.config.base import Section, nest
 from graphgauge.config.data import DataConfig
 from graphgauge.config.model import ModelConfig
 from graphgauge.config.train import LOSSES, METRICS, TrainConfig
-from graphgauge.errors import InputError, unknown
+from graphgauge.errors import unknown
 
-__all__ = ["Config", "DataConfig", "ModelConfig", "TrainConfig", "check_keys", "explain"]
+__all__ = ["Config", "DataConfig", "ModelConfig", "TrainConfig", "check_keys"]
 
 
 class Config(Section):
@@ -23,17 +23,15 @@ class Config(Section):
     @classmethod
     def from_settings(cls, settings: Mapping[str, Any]) -> Self:
         check_keys(settings)
-        try:
-            return cls.model_validate(nest(settings))
-        except ValidationError as error:
-            raise InputError(explain(error)) from None
+        config = cls.parse(nest(settings))
+        return config.model_copy(update={"data": config.data.effective()})
 
     def effective(self) -> dict[str, Any]:
         """The settings that can change this run. Two configs are the same run when these are equal."""
         dropped = set()
         if self.data.kind != "regression":
             dropped.add("train.standardize_targets")
-        if self.data.level == "node" and self.model.architecture != "graph-bert":
+        if self.data.is_one_graph and self.model.architecture != "graph-bert":
             dropped.add("train.batch_size")
         keys = {
             "backend",
@@ -59,10 +57,13 @@ class Config(Section):
                 yield f"{key}={value} does not suit a {kind} task. Valid: {', '.join(valid)}"
         if self.model.architecture == "graph-bert":
             bert = self.model.graph_bert
-            if bert.pretrain != "none" and self.data.level != "node":
-                yield "Graph-BERT is pre-trained on one whole graph, so it needs a node-level task"
-            if bert.cluster and (self.data.level != "node" or kind == "regression"):
-                yield "model.graph_bert.cluster scores clusters against node classes, which this task lacks"
+            if bert.pretrain != "none" and not self.data.is_one_graph:
+                yield "Graph-BERT is pre-trained on one whole graph, so it needs a node-level task on one graph"
+            if bert.cluster and (bert.pretrain == "none" or kind == "regression"):
+                yield (
+                    "model.graph_bert.cluster groups the pre-trained embeddings and scores the groups "
+                    "against node classes, so it needs model.graph_bert.pretrain and a classification task"
+                )
 
 
 def check_keys(keys: Iterable[str]) -> None:
@@ -70,15 +71,3 @@ def check_keys(keys: Iterable[str]) -> None:
     for key in keys:
         if key not in valid and not key.startswith("model.options."):
             raise unknown("key", key, valid)
-
-
-def explain(error: ValidationError) -> str:
-    """pydantic's findings as one line each, by dotted key."""
-    lines = []
-    for finding in error.errors():
-        key = ".".join(part for part in finding["loc"] if isinstance(part, str))
-        message = finding["msg"].removeprefix("Value error, ")
-        lines.append(message if isinstance(finding["input"], dict) and "ctx" in finding else f"{key}: {message}")
-        if finding["type"] not in ("value_error", "missing"):
-            lines[-1] += f" (got {finding['input']!r})"
-    return "\n".join(dict.fromkeys(lines))

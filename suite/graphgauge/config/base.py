@@ -1,11 +1,19 @@
 """What every section of a config has in common."""
 
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any, Literal, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
-from graphgauge.errors import unknown
+from graphgauge.errors import InputError, unknown
 
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
@@ -36,6 +44,15 @@ def as_list(value: Any) -> Any:
     return value if value is None or isinstance(value, list | tuple) else [value]
 
 
+def _explain(finding: Mapping[str, Any], prefix: str) -> str:
+    key = ".".join(part for part in finding["loc"] if isinstance(part, str) and "[" not in part)
+    message = finding["msg"].removeprefix("Value error, ")
+    if finding["type"] == "value_error" and isinstance(finding["input"], dict):  # it names its own keys
+        return f"{prefix if prefix.endswith(' ') else ''}{message}"
+    got = "" if finding["type"] in ("value_error", "missing") else f" (got {finding['input']!r})"
+    return f"{prefix}{key}{': ' if key else ''}{message}{got}"
+
+
 class Section(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -52,6 +69,14 @@ class Section(BaseModel):
             if get_origin(option) is Literal:
                 return choose("value", value, get_args(option))
         return value
+
+    @classmethod
+    def parse(cls, content: Any, prefix: str = "") -> Self:
+        """Validates. The error has a line for each finding, which starts with `prefix` and the dotted key."""
+        try:
+            return cls.model_validate(content)
+        except ValidationError as error:
+            raise InputError("\n".join(dict.fromkeys(_explain(f, prefix) for f in error.errors()))) from None
 
     @classmethod
     def dotted_keys(cls, prefix: str = "") -> Iterator[str]:

@@ -154,6 +154,12 @@ class ModelConfig(Section):
             yield "graph_bert.pretrain_epochs"
         if self.layers == 1:  # the virtual node acts between layers
             yield "mpnn.virtual_node"
+        if not self.has_linear_ends and self.layers <= 2:  # the two ends change the width
+            yield "mpnn.residual"
+        if not self.has_linear_ends and self.layers == 1:
+            yield from ("mpnn.activation", "mpnn.ffn", "width", "budget", "dropout", "heads")
+        if self.architecture == "sgformer" and (self.layers == 1 or not self.sgformer.local_weight):
+            yield from ("dropout", *(() if self.sgformer.local_weight else ("layers",)))
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
@@ -178,7 +184,10 @@ class ModelConfig(Section):
             )
         expander = self.expander
         if self.attention_in_use == "expander" and not (
-            expander.input_edges or expander.random_edges != "none" or expander.virtual_nodes or expander.self_loops
+            expander.input_edges
+            or expander.random_edges != "none"
+            or expander.virtual_nodes
+            or expander.self_loops
         ):
             yield "expander attention has every kind of edge switched off; use model.attention=none"
         yield from self._encoding_problems()

@@ -58,7 +58,7 @@ class GraphBert(Section):
     residual: Literal["graph-raw", "raw", "none"] = "graph-raw"
     pretrain: Literal["none", "attributes", "structure", "both"] = "none"
     pretrain_epochs: Count = 200
-    cluster: bool = False  # also score k-means on the embeddings
+    cluster: bool = False  # also score k-means on the pre-trained embeddings, before any label is seen
 
 
 class SgFormer(Section):

@@ -54,7 +54,10 @@ def gather(graphs: Graphs, chosen: np.ndarray, node_arrays: Mapping[str, np.ndar
     return Batch(
         segments=Segments(np.diff(node_ptr)),
         edges=Edges(
-            tensor(graphs.senders[edges] + first_node), tensor(graphs.receivers[edges] + first_node), count, count
+            tensor(graphs.senders[edges] + first_node),
+            tensor(graphs.receivers[edges] + first_node),
+            count,
+            count,
         ),
         node_categories=tensor(graphs.node_categories[nodes].astype(np.int64)),
         node_features=tensor(graphs.node_features[nodes]),

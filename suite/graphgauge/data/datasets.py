@@ -1,11 +1,13 @@
 """From a data config to packed graphs in the cache. Finding a packed dataset needs no torch."""
 
 import dataclasses
+import io
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from graphgauge import registry
+from graphgauge import plugins, registry
 from graphgauge.config import DataConfig
 from graphgauge.data import cache
 from graphgauge.data.graphs import Graphs, Info
@@ -42,7 +44,7 @@ class Dataset:
 def source(config: DataConfig, root: Path) -> Source:
     if config.source not in registry.SOURCES:
         raise unknown("data.source", config.source, registry.SOURCES)
-    return registry.load_object(registry.SOURCES[config.source])(config, root)
+    return plugins.load_object(registry.SOURCES[config.source])(config, root)
 
 
 def find(config: DataConfig, root: Path) -> Dataset | None:
@@ -59,7 +61,8 @@ def prepare(config: DataConfig, root: Path) -> Dataset:
 
     def build() -> tuple[cache.Arrays, dict[str, Any]]:
         if config.limit is None:
-            graphs = origin.load()
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):  # the loaders chatter
+                graphs = origin.load()
         else:
             graphs = prepare(config.model_copy(update={"limit": None}), root).graphs().limited(config.limit)
         if (graphs.info.level, graphs.info.kind) != (config.level, config.kind):
@@ -73,4 +76,6 @@ def prepare(config: DataConfig, root: Path) -> Dataset:
 
 
 def _key(origin: Source) -> str:
-    return digest(origin.config.dotted(), files_digest(origin.files()), origin.versions(), source_digest("data"))
+    return digest(
+        origin.config.dotted(), files_digest(origin.files()), origin.versions(), source_digest("data")
+    )

@@ -30,6 +30,13 @@ class Info:
     largest_graph: int
     notes: tuple[str, ...] = ()  # what the user should be told about how the data was read
 
+    def describe(self) -> list[str]:
+        """Lines for the user to check before training starts."""
+        graphs = "1 graph" if self.graphs == 1 else f"{self.graphs:,} graphs"
+        outputs = f"{self.outputs} {'classes' if self.kind == 'multiclass' else 'targets' if self.outputs > 1 else 'target'}"
+        size = f"{graphs}, {self.nodes:,} nodes, {self.edges:,} directed edges"
+        return [f"{size}; {self.level}-level {self.kind}, {outputs}.", *self.notes]
+
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Self:
         fields: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in content.items()}
@@ -38,7 +45,7 @@ class Info:
 
 @dataclass(frozen=True)
 class Split:
-    """Graph numbers on a graph-level task, node numbers on a node-level one."""
+    """Graph numbers; or node numbers, on a node-level task that is not inductive."""
 
     train: np.ndarray
     val: np.ndarray

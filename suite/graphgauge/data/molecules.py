@@ -11,7 +11,11 @@ from graphgauge.data.ogb_import import ogb_module
 
 
 def pack_molecules(
-    molecules: Sequence[dict[str, Any]], y: np.ndarray, kind: Kind, splits: Sequence[Split], notes: Sequence[str] = ()
+    molecules: Sequence[dict[str, Any]],
+    y: np.ndarray,
+    kind: Kind,
+    splits: Sequence[Split],
+    notes: Sequence[str] = (),
 ) -> Graphs:
     """`molecules` are in OGB's form: `num_nodes`, `edge_index`, `node_feat` and `edge_feat`."""
     features = ogb_module("utils.features")
@@ -45,11 +49,15 @@ def parse_smiles(smiles: str) -> Any:
 def featurise(molecule: Any) -> dict[str, Any]:
     features = ogb_module("utils.features")
     bonds = list(molecule.GetBonds())
-    ends = np.array([(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds], np.int32).reshape(-1, 2)
+    ends = np.array([(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds], np.int32).reshape(
+        -1, 2
+    )
     kinds = np.array([features.bond_to_feature_vector(bond) for bond in bonds], np.int32).reshape(-1, 3)
     return {
         "num_nodes": molecule.GetNumAtoms(),
-        "node_feat": np.array([features.atom_to_feature_vector(atom) for atom in molecule.GetAtoms()], np.int32),
+        "node_feat": np.array(
+            [features.atom_to_feature_vector(atom) for atom in molecule.GetAtoms()], np.int32
+        ),
         "edge_index": np.concatenate([ends, ends[:, ::-1]]).T,
         "edge_feat": np.concatenate([kinds, kinds]),
     }

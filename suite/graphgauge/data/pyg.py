@@ -1,11 +1,13 @@
-"""PyG's `Data` objects as packed graphs."""
+"""Between PyG's `Data` objects and packed graphs."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from torch_geometric.data import Data
 
 from graphgauge.config.data import Kind, Level
+from graphgauge.data.batch import Batch
 from graphgauge.data.graphs import Graphs, pack
 
 
@@ -23,6 +25,27 @@ def from_pyg(graphs: Sequence[Any], *, level: Level, kind: Kind, **packing: Any)
         edge_counts=[graph.num_edges for graph in graphs],
         senders=senders,
         receivers=receivers,
-        y=torch.cat([graph.y.reshape(1 if level == "graph" else graph.num_nodes, -1) for graph in graphs]).numpy(),
+        y=torch.cat(
+            [graph.y.reshape(1 if level == "graph" else graph.num_nodes, -1) for graph in graphs]
+        ).numpy(),
         **packing,
+    )
+
+
+def to_pyg(batch: Batch) -> Any:
+    """`x` and `edge_attr` as PyG's loaders give them: categories as integers, unless there are features too."""
+
+    def joined(categories: torch.Tensor, features: torch.Tensor) -> torch.Tensor | None:
+        given = [part for part in (categories, features) if part.shape[1]]
+        return torch.cat(given, dim=1) if len(given) > 1 else next(iter(given), None)
+
+    segments = batch.segments
+    return Data(
+        x=joined(batch.node_categories, batch.node_features),
+        edge_index=torch.stack([batch.edges.senders, batch.edges.receivers]),
+        edge_attr=joined(batch.type_categories[batch.edge_types], batch.edge_features),
+        batch=segments.graph,
+        ptr=segments.tensor(segments.ptr),
+        num_nodes=batch.nodes,
+        num_graphs=len(segments),
     )

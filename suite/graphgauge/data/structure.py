@@ -24,6 +24,11 @@ class Edges:
     sender_count: int
     receiver_count: int
 
+    def __post_init__(self) -> None:
+        # The rows of an `edge_index` may be strided, which the kernels do not take.
+        object.__setattr__(self, "senders", self.senders.contiguous())
+        object.__setattr__(self, "receivers", self.receivers.contiguous())
+
     @classmethod
     def sorted(cls, senders: Tensor, receivers: Tensor, nodes: int) -> tuple["Edges", Tensor]:
         """Edges from any order, and where each of them stood before."""
@@ -34,7 +39,9 @@ class Edges:
         return len(self.senders)
 
     def to(self, device: torch.device) -> "Edges":
-        return Edges(self.senders.to(device), self.receivers.to(device), self.sender_count, self.receiver_count)
+        return Edges(
+            self.senders.to(device), self.receivers.to(device), self.sender_count, self.receiver_count
+        )
 
     @cached_property
     def ptr(self) -> Tensor:
@@ -64,7 +71,9 @@ class Edges:
     def with_self_loops(self) -> "Edges":
         """One more edge from each node to itself."""
         nodes = torch.arange(self.receiver_count, device=self.senders.device)
-        return Edges.sorted(torch.cat([self.senders, nodes]), torch.cat([self.receivers, nodes]), len(nodes))[0]
+        return Edges.sorted(torch.cat([self.senders, nodes]), torch.cat([self.receivers, nodes]), len(nodes))[
+            0
+        ]
 
     @cached_property
     def symmetric_weights(self) -> Tensor:

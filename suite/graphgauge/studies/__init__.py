@@ -1,0 +1,1 @@
+"""Studies: expanding one into a grid, and running what is missing from it."""

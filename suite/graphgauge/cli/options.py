@@ -1,0 +1,52 @@
+"""Options that several commands share, and how their text is read."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from graphgauge.errors import InputError
+from graphgauge.registry import parse_yaml
+
+Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting for every variant.")]
+Vary = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=A,B", help="A variant for each value; given twice, every combination."),
+]
+Out = Annotated[Path, Option(metavar="DIR", help="Writes DIR/results/NAME and DIR/reports/NAME.")]
+Name = Annotated[str | None, Option(help="The folders' name. By default the study's.")]
+Data = Annotated[Path | None, Option(metavar="DIR", help="Raw datasets. By default $GRAPHGAUGE_DATA.")]
+Threads = Annotated[int | None, Option(help="Threads for each run.")]
+Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Print the grid and stop.")]
+
+
+def _assignments(texts: list[str] | None, flag: str, template: str) -> dict[str, Any]:
+    parsed = {}
+    for text in texts or []:
+        key, _, value = (part.strip() for part in text.partition("="))
+        if not key or not value:
+            raise InputError(f"{flag} takes KEY=VALUE, not '{text}'.")
+        if key in parsed:
+            raise InputError(f"{flag} gives {key} twice.")
+        parsed[key] = parse_yaml(template.format(value))
+    return parsed
+
+
+def settings(texts: list[str] | None) -> dict[str, Any]:
+    return _assignments(texts, "--set", "{}")
+
+
+def variations(texts: list[str] | None) -> dict[str, Any]:
+    return _assignments(texts, "--vary", "[{}]")
+
+
+def names(texts: list[str] | None) -> list[str] | None:
+    """From repeated options, comma-separated ones, or both. A path that exists keeps its commas."""
+    split = (name for text in texts or [] for name in ([text] if Path(text).exists() else text.split(",")))
+    return [name.strip() for name in split] or None
+
+
+def seeds(text: str | None) -> Any:
+    """`3` is a count; `0,5` and `7,` are the seeds themselves."""
+    return None if text is None else parse_yaml(f"[{text}]" if "," in text else text)

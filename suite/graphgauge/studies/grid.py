@@ -1,0 +1,210 @@
+"""From a study to its grid: one checked config for each task and variant."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from graphgauge import registry
+from graphgauge.config import Config, TrainConfig, check_keys
+from graphgauge.config.data import DataConfig
+from graphgauge.config.train import LOSSES, METRICS
+from graphgauge.errors import InputError, unknown
+from graphgauge.identity import digest
+from graphgauge.records import Recipe
+from graphgauge.registry import Study, Task, short_name
+
+Settings = dict[str, Any]
+GivenKey = tuple[str, bool]  # a key, and whether a variant sets it (True) or the whole study does
+MODEL_KEY = "model"  # as a setting, it picks the preset
+DEFAULT_MODEL = "gps"
+
+
+@dataclass(frozen=True)
+class Variant:
+    task: str
+    model: str
+    name: str
+    is_base: bool
+    config: Config
+    recipe: Recipe
+    user_keys: frozenset[GivenKey]  # those that the user set, as opposed to inherited ones
+    varied: Settings  # its value of each key that the study varies
+
+
+@dataclass(frozen=True)
+class Grid:
+    description: str
+    variants: tuple[Variant, ...]
+    seeds: tuple[int, ...]
+    given_keys: tuple[GivenKey, ...]  # every key that the user set, anywhere in the study
+
+
+def resolve(task: Task, model: str, settings: Settings) -> Config:
+    """Later layers win: level defaults, the model's preset, the task, its recipe for the model, the user."""
+    defaults, preset = registry.level_defaults(), registry.preset(model)
+    recipe = task.recipes.get(short_name(model), registry.Recipe())
+    specific = task.set | recipe.set | settings
+    check_keys(specific)
+    data = DataConfig.parse(
+        {key[5:]: value for key, value in specific.items() if key.startswith("data.")}, "data."
+    )
+    layers = (
+        [defaults.set, defaults.node, preset.set, preset.node]
+        if data.is_one_graph
+        else [defaults.set, preset.set]
+    )
+    merged: Settings = {"train.loss": LOSSES[data.kind][0], "train.metric": METRICS[data.kind][0]}
+    for layer in (*layers, specific):
+        merged |= layer
+    if "train.warmup_epochs" not in settings:
+        # A shortened run keeps a whole schedule.
+        epochs = TrainConfig.parse(
+            {"epochs": merged.get("train.epochs", TrainConfig().epochs)}, "train."
+        ).epochs
+        merged["train.warmup_epochs"] = min(merged.get("train.warmup_epochs", 0), epochs // 10)
+    return Config.from_settings(merged)
+
+
+def _recipe(task: Task, model: str, config: Config) -> Recipe:
+    if not task.recipes.get(short_name(model), registry.Recipe()).paper:
+        return "default"
+    published = resolve(task, model, {"backend": config.backend})
+    return "paper" if config.effective() == published.effective() else "paper-modified"
+
+
+def shown(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return "+".join(map(shown, value)) or "none"
+    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
+
+
+def _combinations(vary: Settings) -> dict[str, Settings]:
+    choices = []
+    for key, values in vary.items():
+        if not isinstance(values, list | tuple) or not values:
+            raise InputError(f"To vary {key}, give a list of values, not {values!r}.")
+        if len(set(map(shown, values))) < len(values):
+            raise InputError(f"The values of {key} repeat: {', '.join(map(shown, values))}.")
+        prefix = "" if key == MODEL_KEY else f"{key.partition('.')[2] or key}="
+        choices.append(
+            [(prefix + (shown(value) if prefix else short_name(value)), key, value) for value in values]
+        )
+    return {
+        ", ".join(name for name, _, _ in picked): {key: value for _, key, value in picked}
+        for picked in itertools.product(*choices)
+    }
+
+
+def _differences(study: Study) -> dict[str, Settings]:
+    """Each variant's name and own settings: the named variants, crossed with the varied values."""
+    crossed = _combinations(study.vary)
+    if clash := {key for settings in study.variants.values() for key in settings} & study.vary.keys():
+        raise InputError(f"{', '.join(sorted(clash))} is both varied and set by a named variant.")
+    return {
+        ", ".join(filter(None, (name, combination))) or short_name(study.model or DEFAULT_MODEL): own | values
+        for name, own in (study.variants or {"": {}}).items()
+        for combination, values in crossed.items()
+    }
+
+
+def _task_variants(
+    study: Study, reference: str, task: Task, differences: dict[str, Settings]
+) -> list[Variant]:
+    task_name, base_model = short_name(reference), study.model or DEFAULT_MODEL
+    shared = study.set | study.per_task.get(task_name, {})
+
+    def configure(name: str, own: Settings) -> tuple[str, set[GivenKey], Config]:
+        settings = shared | own
+        model = str(settings.pop(MODEL_KEY, base_model))
+        user_keys = {(key, key in own) for key in settings}
+        try:
+            return model, user_keys, resolve(task, model, settings)
+        except InputError as error:
+            is_alone = len(differences) == len(study.tasks) == 1
+            raise InputError(str(error) if is_alone else f"{task_name}, variant '{name}': {error}") from None
+
+    configured = {name: configure(name, own) for name, own in differences.items()}
+    base = study.base
+    if base is None:
+        try:
+            unchanged = configure(base_model, {})
+        except InputError:  # only its variants are complete
+            unchanged = None
+        same = [
+            name
+            for name, entry in configured.items()
+            if unchanged and entry[2].effective() == unchanged[2].effective()
+        ]
+        names_models = any(MODEL_KEY in own for own in differences.values())
+        if unchanged and not same and study.variants and not study.vary and not names_models:
+            # The variants are differences from a model that is not among them, so it joins them.
+            same = [short_name(base_model) if short_name(base_model) not in configured else "base"]
+            configured = {same[0]: unchanged, **configured}
+        base = same[0] if same else next(iter(configured))
+
+    varied_keys = dict.fromkeys(key for own in differences.values() for key in own if key != MODEL_KEY)
+    return [
+        Variant(
+            task=task_name,
+            model=short_name(model),
+            name=name,
+            is_base=name == base,
+            config=config,
+            recipe=_recipe(task, model, config),
+            user_keys=frozenset(user_keys),
+            varied={key: config.effective().get(key) for key in varied_keys},
+        )
+        for name, (model, user_keys, config) in configured.items()
+    ]
+
+
+def check_effects(grid: Grid, unread: Mapping[int, set[str]] | None = None) -> None:
+    """An ablation that changes nothing is an error. `unread` has keys that a variant ignores, by its position."""
+    seen: dict[str, str] = {}
+    effective_keys: set[GivenKey] = set()
+    for position, variant in enumerate(grid.variants):
+        ignored = (unread or {}).get(position, set())
+        effective = {key: value for key, value in variant.config.effective().items() if key not in ignored}
+        twin = seen.setdefault(digest(variant.task, effective), variant.name)
+        if twin != variant.name:
+            raise InputError(
+                f"On {variant.task}, the variants '{twin}' and '{variant.name}' come to the same effective "
+                "config: what differs between them does not apply to this model or task."
+            )
+        effective_keys |= {given for given in variant.user_keys if given[0] in effective}
+    for key, is_own in grid.given_keys:
+        if (key, is_own) not in effective_keys:
+            raise InputError(
+                f"{key} affects no variant: no part of these models or tasks reads it, or every variant overrides it."
+            )
+
+
+def _given_keys(study: Study) -> tuple[GivenKey, ...]:
+    layers = {False: [study.set, *study.per_task.values()], True: [study.vary, *study.variants.values()]}
+    given = ((key, is_own) for is_own, group in layers.items() for layer in group for key in layer)
+    return tuple(dict.fromkeys(entry for entry in given if entry[0] != MODEL_KEY))
+
+
+def expand(study: Study) -> Grid:
+    if not study.tasks:
+        raise InputError("No task is named. Give a study, or --task; `graphgauge list` shows both.")
+    check_keys(key for key, _ in _given_keys(study))
+    names = [short_name(reference) for reference in study.tasks]
+    seeds = tuple(range(study.seeds)) if isinstance(study.seeds, int) else study.seeds
+    for what, values in (("task", names), ("seed", seeds)):
+        if len(set(values)) < len(values):
+            raise InputError(f"A {what} is named twice: {', '.join(map(str, values))}.")
+    for name in study.per_task.keys() - set(names):
+        raise unknown("task in per_task", name, names)
+    differences = _differences(study)
+    if study.base is not None and study.base not in differences:
+        raise unknown("base variant", study.base, differences)
+    variants = [
+        variant
+        for reference in study.tasks
+        for variant in _task_variants(study, reference, registry.task(reference), differences)
+    ]
+    grid = Grid(study.description, tuple(variants), seeds, _given_keys(study))
+    check_effects(grid)
+    return grid

@@ -1,0 +1,76 @@
+"""What worker processes do. Arguments and results need no torch, since the caller has none."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+import torch
+
+from graphgauge import models
+from graphgauge.config import Config, DataConfig
+from graphgauge.data import datasets
+from graphgauge.encodings import Encoded
+from graphgauge.errors import InputError
+from graphgauge.findings import Finding
+from graphgauge.ops import cpu
+from graphgauge.records import Outcome
+from graphgauge.studies.machine import cpu_name
+from graphgauge.studies.plan import Rehearsal
+from graphgauge.training import checks, memory, metrics
+from graphgauge.training.feed import Feed
+from graphgauge.training.loop import Listener, Trainer
+
+_LIBRARIES = ("graphgauge", "torch", "numba", "numpy", "scipy", "scikit-learn")
+
+
+def compile_kernels(part: int, parts: int) -> None:
+    cpu.compile_all(part, parts)
+
+
+def prepare_dataset(config: DataConfig, root: Path) -> datasets.Dataset:
+    return datasets.prepare(config, root)
+
+
+def describe_environment(device: str) -> dict[str, str]:
+    found = {name: version(name) for name in _LIBRARIES}
+    found |= {"python": platform.python_version(), "system": platform.system(), "cpu": cpu_name()}
+    if device != "cpu":
+        if (torch.device(device).index or 0) >= (count := torch.cuda.device_count()):
+            raise InputError(
+                f"--device {device} is not available: torch {torch.__version__} sees {count} GPUs."
+            )
+        found |= {"gpu": torch.cuda.get_device_name(device), "cuda": str(torch.version.cuda)}
+    return found
+
+
+def rehearse(config: Config, dataset: datasets.Dataset, seeds: list[int]) -> Rehearsal:
+    """Everything that comes before training and could fail: scorable splits, encodings, building the model."""
+    for seed in seeds:
+        encoded = Encoded.cached(dataset, config.model, seed)
+        feed, split = (
+            Feed(encoded, config, torch.device("cpu")),
+            encoded.graphs.splits[seed % dataset.info.splits],
+        )
+        metrics.require_scorable(config.train.metric, feed.labels(split.val), "validation")
+        metrics.require_scorable(config.train.metric, feed.labels(split.test), "test")
+    blueprint = models.Blueprint(config.model, dataset.info, encoded.facts)
+    width = models.fit_width(blueprint)
+    model = models.build(models.with_width(blueprint, width))
+    return Rehearsal(
+        config=config.model_copy(update={"model": model.config}),
+        preprocess_s=dataset.entry.build_s + encoded.build_s,
+        unread_keys=model.unread_keys(),
+        order_exemption=models.order_exemption(model),
+    )
+
+
+def check(config: Config) -> list[Finding]:
+    return checks.check(config)
+
+
+def train(
+    config: Config, dataset: datasets.Dataset, seed: int, device: str, checkpoint: Path, listener: Listener
+) -> Outcome:
+    memory.keep_freed_memory()
+    encoded = Encoded.cached(dataset, config.model, seed)
+    return Trainer(config, encoded, seed, torch.device(device), checkpoint).run(listener)

@@ -1,0 +1,94 @@
+"""A grid, tied to real data, code and hardware: the runs that it stands for, and their ids."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from graphgauge import plugins
+from graphgauge.config import Config
+from graphgauge.config.train import higher_is_better
+from graphgauge.data.datasets import Dataset
+from graphgauge.identity import NUMERIC_SOURCE, digest, source_digest
+from graphgauge.records import Label, Outcome, Record
+from graphgauge.studies.grid import Variant
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """What preparing a variant found out."""
+
+    config: Config  # with the width fitted to the budget
+    preprocess_s: float
+    unread_keys: set[str]
+    order_exemption: str | None
+
+
+@dataclass(frozen=True)
+class Version:
+    """A variant on one state of the data and the code. Its runs differ in their seed alone."""
+
+    variant: Variant
+    dataset: Dataset
+    device: str
+    threads: int
+    code_hash: str
+
+    @classmethod
+    def of(cls, variant: Variant, dataset: Dataset, device: str, threads: int) -> "Version":
+        user_code = [plugins.code_digest(path) for path in variant.config.model.plugins()]
+        return cls(variant, dataset, device, threads, digest(source_digest(*NUMERIC_SOURCE), user_code))
+
+    @property
+    def label(self) -> Label:
+        variant, device_type = self.variant, self.device.partition(":")[0]
+        content = self.dataset.content_hash, self.code_hash, device_type, self.threads
+        return Label(
+            task=variant.task,
+            model=variant.model,
+            variant=variant.name,
+            is_base=variant.is_base,
+            varied=variant.varied,
+            recipe=variant.recipe,
+            version_id=digest(variant.task, variant.config.effective(), content),
+        )
+
+
+@dataclass(frozen=True)
+class Run:
+    version: Version
+    seed: int
+    id: str
+
+    @classmethod
+    def all_of(cls, version: Version, seeds: tuple[int, ...]) -> list["Run"]:
+        version_id = version.label.version_id
+        return [cls(version, seed, digest(version_id, seed)) for seed in seeds]
+
+    @property
+    def title(self) -> str:
+        return f"{self.version.variant.task} / {self.version.variant.name} / seed {self.seed}"
+
+    def record(
+        self, study: str, outcome: Outcome, jobs: int, preprocess_s: float | None, environment: dict[str, str]
+    ) -> Record:
+        version, config = self.version, self.version.variant.config
+        split = self.seed % version.dataset.info.splits
+        return Record(
+            run_id=self.id,
+            cell_id=digest(version.variant.task, config.effective(), split, self.seed),
+            study=study,
+            label=version.label,
+            seed=self.seed,
+            split=split,
+            config=config.effective(),
+            data_hash=version.dataset.content_hash,
+            code_hash=version.code_hash,
+            metric=config.train.metric,
+            higher_is_better=higher_is_better(config.train.metric),
+            device=version.device,
+            threads=version.threads,
+            jobs=jobs,
+            preprocess_s=preprocess_s,
+            finished=datetime.now(UTC).isoformat(timespec="milliseconds"),
+            environment=environment,
+            outcome=outcome,
+        )

@@ -1,0 +1,127 @@
+"""The server behind `Workers`: it forks a process for each job, and passes on what that process says."""
+
+import contextlib
+import gc
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+import time
+import traceback
+from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
+
+import torch
+
+from graphgauge.errors import InputError
+from graphgauge.ops import cpu
+from graphgauge.studies import jobs
+from graphgauge.studies.workers import PRELOAD_KERNELS, Ending, Job
+
+_PROGRESS_EVERY_S = 0.2
+
+
+def _end_with_server() -> None:
+    server = multiprocessing.parent_process()
+    assert server is not None
+    server.join()
+    os._exit(1)
+
+
+def _ending_for(error: BaseException) -> Ending:
+    if isinstance(error, InputError):
+        return Ending("refused", str(error))
+    traceback.print_exception(error)
+    is_oom = isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
+    return Ending("oom" if is_oom else "error", f"{type(error).__name__}: {error}".strip().partition("\n")[0])
+
+
+def _work(job: Job, server: Connection, caller: Connection) -> None:
+    caller.close()  # or the caller would not notice the server's death
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_end_with_server, daemon=True).start()
+    last_report = time.monotonic()
+
+    def report(done: float) -> None:
+        nonlocal last_report
+        if time.monotonic() - last_report > _PROGRESS_EVERY_S:
+            last_report = time.monotonic()
+            server.send(done)
+
+    try:
+        if job.log is not None:
+            job.log.parent.mkdir(parents=True, exist_ok=True)
+            with job.log.open("ab") as log:
+                os.dup2(log.fileno(), sys.stdout.fileno())
+                os.dup2(log.fileno(), sys.stderr.fileno())
+        torch.set_num_threads(job.threads)
+        listener = (report,) if job.reports_progress else ()
+        ending = Ending("done", getattr(jobs, job.function)(*job.arguments, *listener))
+    except Exception as error:
+        ending = _ending_for(error)
+    sys.stdout.flush()
+    server.send(ending)
+
+
+def _silent_ending(exit_code: int | None) -> Ending:
+    if exit_code == -signal.SIGKILL:
+        return Ending("oom", "The process was killed, which is how the system ends one when memory runs out.")
+    cause = signal.Signals(-exit_code).name if exit_code and exit_code < 0 else f"exit code {exit_code}"
+    return Ending("error", f"The process ended with {cause}.")
+
+
+def serve(caller: Connection) -> None:
+    running: dict[Connection, tuple[int, BaseProcess]] = {}
+    try:
+        while True:
+            for ready in wait([caller, *running]):
+                assert isinstance(ready, Connection)
+                if ready is not caller:
+                    _pass_on(ready, running, caller)
+                elif (message := caller.recv()) == PRELOAD_KERNELS:
+                    cpu.compile_all()
+                else:
+                    position, job = message
+                    ours, theirs = multiprocessing.Pipe(duplex=False)
+                    gc.freeze()  # or a worker's first collection would copy every page that holds an object
+                    process = multiprocessing.get_context("fork").Process(
+                        target=_work, args=(job, theirs, caller)
+                    )
+                    process.start()
+                    theirs.close()
+                    running[ours] = position, process
+    finally:
+        for _, worker in running.values():
+            worker.kill()
+            worker.join()
+
+
+def _pass_on(
+    worker: Connection, running: dict[Connection, tuple[int, BaseProcess]], caller: Connection
+) -> None:
+    position, process = running[worker]
+    try:
+        event = worker.recv()
+    except (EOFError, OSError):
+        process.join()
+        event = _silent_ending(process.exitcode)
+    if isinstance(event, Ending):
+        process.kill()  # it has nothing left to do, and a stray thread must not keep it alive
+        process.join()
+        del running[worker]
+    caller.send((position, event))
+
+
+def main() -> None:
+    # Building an optimiser imports torch's compiler, which would otherwise cost each worker a second.
+    # No backward pass may run here: autograd's threads for a GPU do not survive a fork.
+    torch.optim.AdamW([torch.zeros(1)]).zero_grad()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    with contextlib.suppress(EOFError, ConnectionError, SystemExit):
+        serve(Connection(int(sys.argv[1])))
+    os._exit(0)  # torch takes half a second to unload
+
+
+if __name__ == "__main__":
+    main()

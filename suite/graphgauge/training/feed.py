@@ -1,0 +1,54 @@
+"""A split's batches, with their labels, on the device."""
+
+import dataclasses
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from graphgauge.config import Config
+from graphgauge.data.batch import Batch
+from graphgauge.data.graphs import spans
+from graphgauge.encodings import Encoded
+
+
+class Step(NamedTuple):
+    batch: Batch
+    y: np.ndarray
+    graphs: float  # a step on some of one graph's training nodes counts as that share of the graph
+    nodes: float
+
+
+class Feed:
+    """`items` are graph numbers, or node numbers on a task with one graph."""
+
+    def __init__(self, encoded: Encoded, config: Config, device: torch.device) -> None:
+        self.encoded, self.device, self.is_one_graph = encoded, device, config.data.is_one_graph
+        self.batch_size = config.effective().get("train.batch_size")
+
+    @cached_property
+    def whole(self) -> Batch:
+        """Built once, so that its edge orders and pair encodings serve every epoch."""
+        return self.encoded.batch(np.arange(self.encoded.graphs.info.graphs)).to(self.device)
+
+    def labels(self, items: np.ndarray) -> np.ndarray:
+        graphs = self.encoded.graphs
+        per_item = self.is_one_graph or graphs.info.level == "graph"
+        return graphs.y[items if per_item else spans(graphs.node_ptr, items)[0]]
+
+    def count(self, items: np.ndarray) -> int:
+        return -(-len(items) // (self.batch_size or len(items)))
+
+    def steps(self, items: np.ndarray) -> Iterator[Step]:
+        size = self.batch_size or len(items)
+        for start in range(0, len(items), size):
+            chosen = items[start : start + size]
+            if self.is_one_graph:
+                batch = dataclasses.replace(self.whole, targets=torch.tensor(chosen, device=self.device))
+                share = len(chosen) / len(items)
+                yield Step(batch, self.labels(chosen), share, share * batch.nodes)
+            else:
+                batch = self.encoded.batch(chosen).to(self.device)
+                yield Step(batch, self.labels(chosen), len(chosen), batch.nodes)

@@ -1,0 +1,197 @@
+"""The one training loop. The test split is read once, at the end, with the best validation epoch's weights."""
+
+import math
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphgauge import models, ops
+from graphgauge.config import Config
+from graphgauge.config.train import higher_is_better
+from graphgauge.encodings import Encoded
+from graphgauge.identity import stream_seed
+from graphgauge.models.graph_bert import GraphBert
+from graphgauge.records import Epoch, Outcome
+from graphgauge.training import checkpoint
+from graphgauge.training.feed import Feed, Step
+from graphgauge.training.memory import MemoryMeter
+from graphgauge.training.metrics import Score
+from graphgauge.training.objective import Objective
+from graphgauge.training.optimiser import Optimiser, learning_rate
+from graphgauge.training.pretrain import pretrain
+
+CHECKPOINT_EVERY_S = 15.0
+
+# Told the share of the run that is done, after every step.
+Listener = Callable[[float], None]
+
+
+class Diverged(ArithmeticError):
+    pass
+
+
+def _snapshot(model: torch.nn.Module) -> dict[str, object]:
+    return {
+        name: value.clone() if isinstance(value, Tensor) else value
+        for name, value in model.state_dict().items()
+    }
+
+
+class Trainer:
+    def __init__(
+        self,
+        config: Config,
+        encoded: Encoded,
+        seed: int,
+        device: torch.device,
+        checkpoint_path: Path | None = None,
+    ) -> None:
+        """`config.model.width` must be fitted to the budget already."""
+        self.config, self.seed, self.device, self.checkpoint_path = config, seed, device, checkpoint_path
+        info = encoded.graphs.info
+        self.split, self.feed = encoded.graphs.splits[seed % info.splits], Feed(encoded, config, device)
+        self.objective = Objective(config.train, info, self.feed.labels(self.split.train))
+        self.meter, self.is_warm = MemoryMeter(device), False
+
+        torch.manual_seed(stream_seed(seed, "weights"))
+        self.blueprint = models.Blueprint(config.model, info, encoded.facts)
+        self.model = models.build(self.blueprint).to(device)
+        self.progress = checkpoint.Progress(details=dict(encoded.facts.get("details", {})))
+        saved = checkpoint.load(checkpoint_path) if checkpoint_path else None
+        if saved is None and isinstance(self.model, GraphBert) and config.model.graph_bert.pretrain != "none":
+            started = self._now()
+            with ops.backend(config.backend):
+                self.progress.details |= pretrain(self.model, self.blueprint, self.feed, seed)
+            self.progress.details["pretrain_s"] = self._now() - started
+        self.optimiser = Optimiser(self.model, config.train, self.model.weight_decays())
+        if saved is not None:
+            self.model.load_state_dict(saved["model"])
+            self.optimiser.inner.load_state_dict(saved["optimiser"])
+            self.progress = checkpoint.Progress(**saved["progress"])
+
+    def run(self, listener: Listener = lambda done: None) -> Outcome:
+        with ops.backend(self.config.backend) as used:
+            try:
+                self._fit(listener)
+                ending = self._final_scores()
+            except Diverged as error:
+                ending = {"status": "diverged", "error": str(error)}
+        user_parts = {
+            f"user {role}": "reference" for role in self.config.model.plugins().values() if role != "encoding"
+        }
+        return Outcome.model_validate(
+            ending | self._measurements() | {"ops": dict(sorted(used.items())) | user_parts}
+        )
+
+    def step(self, step: Step) -> Tensor:
+        loss = self.objective.loss(self.model(step.batch), self.objective.targets(step.y).to(self.device))
+        self.optimiser.step(loss)
+        return loss.detach()
+
+    def evaluate(self, items: np.ndarray) -> tuple[float, Score | None]:
+        """The loss and the score."""
+        self.model.eval()
+        with torch.no_grad():
+            outputs = torch.cat([self.model(step.batch) for step in self.feed.steps(items)]).cpu()
+        if not outputs.isfinite().all():
+            raise Diverged(f"The predictions are not finite after epoch {len(self.progress.epochs) + 1}.")
+        y = self.feed.labels(items)
+        return self.objective.loss(outputs, self.objective.targets(y)).item(), self.objective.score(
+            outputs, y
+        )
+
+    def _fit(self, listener: Listener) -> None:
+        progress, last_saved = self.progress, time.monotonic()
+        sign = 1 if higher_is_better(self.config.train.metric) else -1
+        for epoch in range(len(progress.epochs), self.config.train.epochs):
+            started = self._now()
+            train_loss = self._train_epoch(epoch, listener)
+            trained = self._now()
+            val_loss, val = self.evaluate(self.split.val)
+            assert val is not None, "the validation split was checked before training"
+            if progress.best_score is None or sign * val.value > sign * progress.best_score:
+                progress.best_epoch, progress.best_score = epoch + 1, val.value
+                progress.best_weights = _snapshot(self.model)
+            row = Epoch(
+                epoch=epoch + 1,
+                lr=learning_rate(self.config.train, epoch),
+                train_loss=train_loss,
+                val_loss=val_loss,
+                val_score=val.value,
+                train_s=trained - started,
+                eval_s=self._now() - trained,
+            )
+            progress.epochs.append(row.model_dump())
+            if self.checkpoint_path and time.monotonic() - last_saved >= CHECKPOINT_EVERY_S:
+                self._note_peaks()
+                checkpoint.save(self.checkpoint_path, self.model, self.optimiser, progress)
+                last_saved = time.monotonic()
+
+    def _train_epoch(self, epoch: int, listener: Listener) -> float:
+        progress, items = self.progress, self.split.train
+        torch.manual_seed(stream_seed(self.seed, "dropout", epoch))
+        order = np.random.default_rng(stream_seed(self.seed, "order", epoch)).permutation(items)
+        self.model.train()
+        self.optimiser.set_learning_rate(learning_rate(self.config.train, epoch))
+        started, losses, count = self._now(), [], self.feed.count(items)
+        for step in self.feed.steps(order):
+            losses.append(self.step(step))
+            if self.is_warm:
+                progress.graphs, progress.nodes = progress.graphs + step.graphs, progress.nodes + step.nodes
+            else:  # a process's first step allocates and loads what the others reuse
+                self.is_warm, before, started = True, started, self._now()
+                progress.warmup_s += started - before
+            listener((epoch + len(losses) / count) / self.config.train.epochs)
+        progress.steady_s += self._now() - started
+        loss = torch.stack(losses).mean().item()
+        if not math.isfinite(loss):
+            raise Diverged(f"The training loss is {loss} in epoch {epoch + 1}. A lower train.lr may help.")
+        return loss
+
+    def _final_scores(self) -> dict[str, object]:
+        self.model.load_state_dict(self.progress.best_weights)
+        train, test = self.evaluate(self.split.train)[1], self.evaluate(self.split.test)[1]
+        constant = self.objective.constant_score(self.feed.labels(self.split.test))
+        assert test is not None and constant is not None, "the test split was checked before training"
+        return {
+            "status": "ok",
+            "best_epoch": self.progress.best_epoch,
+            "train_score": train.value if train else None,
+            "val_score": self.progress.best_score,
+            "test_score": test.value,
+            "targets_scored": test.columns,
+            "constant_score": constant.value,
+        }
+
+    def _measurements(self) -> dict[str, object]:
+        progress, nvml = self.progress, self._note_peaks()
+        fitted = {"fitted_width": self.config.model.width} if self.config.model.budget else {}
+        return {
+            "params": models.count_parameters(self.model),
+            "graphs_per_s": progress.graphs / progress.steady_s if progress.graphs else None,
+            "nodes_per_s": progress.nodes / progress.steady_s if progress.nodes else None,
+            "peak_memory_mb": progress.peak_mb,
+            "process_peak_mb": progress.process_peak_mb,
+            "nvml_peak_mb": nvml,
+            "warmup_s": progress.warmup_s,
+            "train_s": progress.steady_s,
+            "eval_s": sum(epoch["eval_s"] for epoch in progress.epochs) if progress.epochs else None,
+            "details": progress.details | fitted,
+            "epochs": progress.epochs,
+        }
+
+    def _note_peaks(self) -> float | None:
+        """Folds this process's peaks into the run's, and returns NVML's."""
+        progress, peaks = self.progress, self.meter.peaks()
+        progress.peak_mb = max(progress.peak_mb, peaks.run)
+        progress.process_peak_mb = max(progress.process_peak_mb, peaks.process)
+        return peaks.nvml
+
+    def _now(self) -> float:
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+        return time.perf_counter()

@@ -1,0 +1,5 @@
+description: "GNN+: GatedGCN with RWSE, residuals and an FFN"
+set:
+  model: {architecture: mpnn, local: gatedgcn, encodings: rwse, mpnn.ffn: true, layers: 6, dropout: 0.05}
+node:
+  model: {encodings: none, layers: 3, dropout: 0.5}

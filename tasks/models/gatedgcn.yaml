@@ -1,0 +1,3 @@
+description: Residual gated graph convolution, with edge states
+set:
+  model: {architecture: mpnn, local: gatedgcn}

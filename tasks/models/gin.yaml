@@ -1,0 +1,3 @@
+description: Graph isomorphism network, without edge features
+set:
+  model: {architecture: mpnn, local: gin, width: 128}

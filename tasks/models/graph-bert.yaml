@@ -1,0 +1,5 @@
+description: "Graph-BERT: a transformer over each node's most intimate nodes, without their links"
+set:
+  model: {architecture: graph-bert, layers: 2, width: 32, heads: 2, head: linear}
+node:
+  model: {dropout: 0.5, attention_dropout: 0.3}

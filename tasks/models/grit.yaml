@@ -1,0 +1,3 @@
+description: "GRIT: attention driven by a learned state for every pair, from random-walk probabilities"
+set:
+  model: {architecture: grit, encodings: rrwp, heads: 8, attention_dropout: 0.2}

@@ -1,0 +1,3 @@
+set:
+  data: {source: planetoid, level: node, kind: multiclass}
+  train.epochs: 200
