@@ -66,9 +66,7 @@ def fake_record(
         "study": "ablation",
         "seed": seed,
         "split": 0,
-        "config": CONFIG
-        | {key: value for key, value in varied.items() if value is not None}
-        | (config or {}),
+        "config": CONFIG | {key: value for key, value in varied.items() if value is not None} | (config or {}),
         "data_hash": digest(task),
         "code_hash": digest("code"),
         "metric": metric,

@@ -65,9 +65,7 @@ def compose(
         }
     )
     varied = [key.rpartition(".")[2] for key in changes.vary]
-    words = (
-        [short_name(str(study))] if study else [*names, *map(short_name, models or [DEFAULT_MODEL]), *varied]
-    )
+    words = [short_name(str(study))] if study else [*names, *map(short_name, models or [DEFAULT_MODEL]), *varied]
     return re.sub(r"[^\w.+-]+", "-", "-".join(words))[:100], expand(composed)
 
 
@@ -119,9 +117,7 @@ def run(
     default_name, grid = compose(study, task=task, model=model, vary=vary, set=set, seeds=seeds)
     options = {"jobs": jobs, "threads": threads, "device": device, "retry_failed": retry_failed}
     console = Console(stderr=True, quiet=quiet)
-    return run_grid(
-        grid, name or default_name, Path(out).expanduser(), console, data=data_folder(data), **options
-    ).runs
+    return run_grid(grid, name or default_name, Path(out).expanduser(), console, data=data_folder(data), **options).runs
 
 
 def check(model: Any, *, set: Mapping[str, Any] | None = None, level: str | None = None) -> list[Finding]:

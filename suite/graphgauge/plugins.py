@@ -74,9 +74,7 @@ def _imported_names(file: Path) -> Iterator[tuple[int, str]]:
             yield from ((0, alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             package = node.module or ""
-            yield from (
-                (node.level, f"{package}.{name}") for name in ("", *(alias.name for alias in node.names))
-            )
+            yield from ((node.level, f"{package}.{name}") for name in ("", *(alias.name for alias in node.names)))
 
 
 def code_digest(import_path: str) -> str:
@@ -88,10 +86,6 @@ def code_digest(import_path: str) -> str:
         for dots, name in _imported_names(file):
             for root in [file.parents[dots - 1]] if dots else roots:
                 stem = root.joinpath(*filter(None, name.split(".")))
-                found = (
-                    path
-                    for path in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py")
-                    if path.is_file()
-                )
+                found = (path for path in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py") if path.is_file())
                 files += [path for path in found if path not in files]
     return files_digest(files)

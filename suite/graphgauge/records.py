@@ -37,9 +37,7 @@ class Label(_Stored):
     model: str
     variant: str
     is_base: bool  # the variant that the task's other variants are compared with
-    varied: dict[
-        str, Any
-    ]  # this variant's value of each key that the study varies; None if it does not apply
+    varied: dict[str, Any]  # this variant's value of each key that the study varies; None if it does not apply
     recipe: Recipe
     # Hash of task, effective config, data, code, device and threads. Runs that share it differ in seed alone.
     version_id: str
@@ -50,14 +48,10 @@ class Outcome(_Stored):
 
     status: Status
     error: str | None = None
-    train_score: float | None = (
-        None  # all three scores: evaluation mode, weights of the best validation epoch
-    )
+    train_score: float | None = None  # all three scores: evaluation mode, weights of the best validation epoch
     val_score: float | None = None
     test_score: float | None = None
-    constant_score: float | None = (
-        None  # test score of always predicting the training mean or commonest class
-    )
+    constant_score: float | None = None  # test score of always predicting the training mean or commonest class
     targets_scored: int | None = None  # target columns behind test_score: a column with one class is skipped
     best_epoch: int | None = None
     params: int | None = None
@@ -182,9 +176,7 @@ class Results:
         place = {label.version_id: position for position, label in enumerate(labels)}
         shown = [record for record in records if record.label.version_id in place]
         shown.sort(key=lambda record: (place[record.label.version_id], record.seed))
-        return [
-            record.model_copy(update={"label": labels[place[record.label.version_id]]}) for record in shown
-        ]
+        return [record.model_copy(update={"label": labels[place[record.label.version_id]]}) for record in shown]
 
 
 def _newest_labels(records: list[Record]) -> list[Label]:

@@ -117,9 +117,7 @@ def _load(kind: type[_Document], shelf: Shelf, reference: str) -> _Document:
         return kind.parse(parse_yaml(Path(reference).expanduser()), f"{reference}: ")
     path = CATALOG / shelf / f"{reference.lower()}.yaml"
     if not path.is_file():
-        raise unknown(
-            {"tasks": "task", "models": "model", "studies": "study"}[shelf], reference, names(shelf)
-        )
+        raise unknown({"tasks": "task", "models": "model", "studies": "study"}[shelf], reference, names(shelf))
     return kind.parse(_shipped(path), f"{reference}: ")
 
 

@@ -69,9 +69,7 @@ def test_pairs_need_both_runs_ok_in_any_order():
 
 
 def test_a_failed_runs_score_and_a_nan_enter_no_pair():
-    variant = VariantRuns(
-        [*fake_variant("a", [0.3, np.nan]), fake_record("a", 2, status="oom", test_score=9)]
-    )
+    variant = VariantRuns([*fake_variant("a", [0.3, np.nan]), fake_record("a", 2, status="oom", test_score=9)])
     found = effect(variant, runs([0.2, 0.2, 0.2]))
     assert (found.pairs, found.change) == (1, pytest.approx(0.1))
     assert (found.interval, found.verdict) == (None, "unresolved")

@@ -137,15 +137,11 @@ def test_gated_mean(edges, width, scaled, outputs, thread_count):
     assert_parity(aggregate, shapes, thread_count)
 
 
-@given(
-    st.sampled_from([0, 1, 5, 97, 300]), widths | st.just(300), widths | st.just(290), st.booleans(), threads
-)
+@given(st.sampled_from([0, 1, 5, 97, 300]), widths | st.just(300), widths | st.just(290), st.booleans(), threads)
 def test_linear(rows, inputs, outputs, relu, thread_count):
     shapes = [(rows, inputs), (outputs, inputs), (outputs,)]
     assert_parity(lambda x, weight, bias: ops.linear(x, weight, bias, relu), shapes, thread_count)
-    assert_parity(
-        lambda x, weight: ops.linear(x.T, weight), [(inputs, rows), (outputs, inputs)], thread_count
-    )
+    assert_parity(lambda x, weight: ops.linear(x.T, weight), [(inputs, rows), (outputs, inputs)], thread_count)
 
 
 @given(st.sampled_from([0, 1, 300]), st.integers(1, 4), widths, threads)

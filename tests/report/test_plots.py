@@ -55,8 +55,7 @@ def test_plots_show_the_tables_numbers(monkeypatch):
 
     colour = styles["lean"].colour
     assert [
-        [line.get_xydata().round(3).tolist() for line in axes.lines if line.get_color() == colour]
-        for axes in drawn
+        [line.get_xydata().round(3).tolist() for line in axes.lines if line.get_color() == colour] for axes in drawn
     ] == [
         [[[-0.484, 0], [4.484, 0]], [[2, 0]]],
         [[[1500, 2], [1500, 6]], [[1500, 4]]],

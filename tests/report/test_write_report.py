@@ -28,9 +28,7 @@ def test_a_study_ends_in_tables_figures_and_a_self_contained_page(tmp_path):
     records.append(fake_record("huge", status="oom", error="Needed 9 GB.", varied={"model.width": 4096}))
     report = report_of(tmp_path, records, planned=[fake_record("later")], description="Which part?")
 
-    saved = {
-        name: pd.read_csv(tmp_path / "results" / f"{name}.csv") for name in ("runs", "epochs", "summary")
-    }
+    saved = {name: pd.read_csv(tmp_path / "results" / f"{name}.csv") for name in ("runs", "epochs", "summary")}
     assert [len(table) for table in saved.values()] == [7, 120, 3]
     by_pandas = saved["runs"].groupby("variant", sort=False)["test_score"]
     assert list(report.summary["test_mean"]) == pytest.approx(list(by_pandas.mean()), nan_ok=True)

@@ -71,7 +71,4 @@ def group_by_task(records: Iterable[Record]) -> list[TaskRuns]:
         if runs and runs[0].label.version_id != record.label.version_id:
             raise ValueError(f"Records of two versions of '{record.label.variant}' cannot be pooled.")
         runs.append(record)
-    return [
-        TaskRuns(task, [VariantRuns(runs) for runs in variants.values()])
-        for task, variants in grouped.items()
-    ]
+    return [TaskRuns(task, [VariantRuns(runs) for runs in variants.values()]) for task, variants in grouped.items()]

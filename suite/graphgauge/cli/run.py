@@ -25,14 +25,10 @@ def command(
     out: options.Out = Path(),
     name: options.Name = None,
     data: options.Data = None,
-    jobs: Annotated[
-        int | None, typer.Option(help="Runs at a time. By default enough to fill the cores.")
-    ] = None,
+    jobs: Annotated[int | None, typer.Option(help="Runs at a time. By default enough to fill the cores.")] = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
-    retry_failed: Annotated[
-        bool, typer.Option("--retry-failed", help="Also redo the runs that failed.")
-    ] = False,
+    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Also redo the runs that failed.")] = False,
     dry_run: options.DryRun = False,
 ) -> None:
     """Run what is missing from a study, then write its tables and report."""
@@ -68,9 +64,7 @@ def _print_grid(grid: Grid, folder: Path) -> None:
     for title in ("task", "variant", "model", "recipe", "epochs", "differs in"):
         table.add_column(title, overflow="fold")
     for variant in grid.variants:
-        differences = ", ".join(
-            f"{key}={shown(value)}" for key, value in variant.varied.items() if value is not None
-        )
+        differences = ", ".join(f"{key}={shown(value)}" for key, value in variant.varied.items() if value is not None)
         name = f"{variant.name} (base)" if variant.is_base else variant.name
         cells = (
             variant.task,
@@ -84,6 +78,4 @@ def _print_grid(grid: Grid, folder: Path) -> None:
     console = Console()
     console.print(table)
     seeds = ", ".join(map(str, grid.seeds))
-    console.print(
-        Text(f"{len(grid.variants) * len(grid.seeds)} runs (seeds {seeds}), into {folder}"), soft_wrap=True
-    )
+    console.print(Text(f"{len(grid.variants) * len(grid.seeds)} runs (seeds {seeds}), into {folder}"), soft_wrap=True)

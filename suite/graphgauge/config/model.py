@@ -184,10 +184,7 @@ class ModelConfig(Section):
             )
         expander = self.expander
         if self.attention_in_use == "expander" and not (
-            expander.input_edges
-            or expander.random_edges != "none"
-            or expander.virtual_nodes
-            or expander.self_loops
+            expander.input_edges or expander.random_edges != "none" or expander.virtual_nodes or expander.self_loops
         ):
             yield "expander attention has every kind of edge switched off; use model.attention=none"
         yield from self._encoding_problems()

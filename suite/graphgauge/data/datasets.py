@@ -76,6 +76,4 @@ def prepare(config: DataConfig, root: Path) -> Dataset:
 
 
 def _key(origin: Source) -> str:
-    return digest(
-        origin.config.dotted(), files_digest(origin.files()), origin.versions(), source_digest("data")
-    )
+    return digest(origin.config.dotted(), files_digest(origin.files()), origin.versions(), source_digest("data"))

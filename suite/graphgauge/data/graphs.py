@@ -33,9 +33,9 @@ class Info:
     def describe(self) -> list[str]:
         """Lines for the user to check before training starts."""
         graphs = "1 graph" if self.graphs == 1 else f"{self.graphs:,} graphs"
-        outputs = f"{self.outputs} {'classes' if self.kind == 'multiclass' else 'targets' if self.outputs > 1 else 'target'}"
+        outputs = "classes" if self.kind == "multiclass" else "targets" if self.outputs > 1 else "target"
         size = f"{graphs}, {self.nodes:,} nodes, {self.edges:,} directed edges"
-        return [f"{size}; {self.level}-level {self.kind}, {outputs}.", *self.notes]
+        return [f"{size}; {self.level}-level {self.kind}, {self.outputs} {outputs}.", *self.notes]
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Self:

@@ -49,15 +49,11 @@ def parse_smiles(smiles: str) -> Any:
 def featurise(molecule: Any) -> dict[str, Any]:
     features = ogb_module("utils.features")
     bonds = list(molecule.GetBonds())
-    ends = np.array([(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds], np.int32).reshape(
-        -1, 2
-    )
+    ends = np.array([(bond.GetBeginAtomIdx(), bond.GetEndAtomIdx()) for bond in bonds], np.int32).reshape(-1, 2)
     kinds = np.array([features.bond_to_feature_vector(bond) for bond in bonds], np.int32).reshape(-1, 3)
     return {
         "num_nodes": molecule.GetNumAtoms(),
-        "node_feat": np.array(
-            [features.atom_to_feature_vector(atom) for atom in molecule.GetAtoms()], np.int32
-        ),
+        "node_feat": np.array([features.atom_to_feature_vector(atom) for atom in molecule.GetAtoms()], np.int32),
         "edge_index": np.concatenate([ends, ends[:, ::-1]]).T,
         "edge_feat": np.concatenate([kinds, kinds]),
     }

@@ -25,9 +25,7 @@ def from_pyg(graphs: Sequence[Any], *, level: Level, kind: Kind, **packing: Any)
         edge_counts=[graph.num_edges for graph in graphs],
         senders=senders,
         receivers=receivers,
-        y=torch.cat(
-            [graph.y.reshape(1 if level == "graph" else graph.num_nodes, -1) for graph in graphs]
-        ).numpy(),
+        y=torch.cat([graph.y.reshape(1 if level == "graph" else graph.num_nodes, -1) for graph in graphs]).numpy(),
         **packing,
     )
 

@@ -39,9 +39,7 @@ class Edges:
         return len(self.senders)
 
     def to(self, device: torch.device) -> "Edges":
-        return Edges(
-            self.senders.to(device), self.receivers.to(device), self.sender_count, self.receiver_count
-        )
+        return Edges(self.senders.to(device), self.receivers.to(device), self.sender_count, self.receiver_count)
 
     @cached_property
     def ptr(self) -> Tensor:
@@ -71,9 +69,7 @@ class Edges:
     def with_self_loops(self) -> "Edges":
         """One more edge from each node to itself."""
         nodes = torch.arange(self.receiver_count, device=self.senders.device)
-        return Edges.sorted(torch.cat([self.senders, nodes]), torch.cat([self.receivers, nodes]), len(nodes))[
-            0
-        ]
+        return Edges.sorted(torch.cat([self.senders, nodes]), torch.cat([self.receivers, nodes]), len(nodes))[0]
 
     @cached_property
     def symmetric_weights(self) -> Tensor:

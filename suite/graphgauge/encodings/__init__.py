@@ -56,9 +56,7 @@ class Encoded:
         wants_hops = "shortest-path" in model.encodings or (is_graphormer and model.graphormer.spatial)
         derived: dict[str, Any] = {}
         if wants_steps or wants_hops or "rrwp" in model.encodings:
-            graph = Adjacency.from_edges(
-                segments.ptr, batch.edges.senders.numpy(), batch.edges.receivers.numpy()
-            )
+            graph = Adjacency.from_edges(segments.ptr, batch.edges.senders.numpy(), batch.edges.receivers.numpy())
             if wants_steps:
                 hops, derived["path-steps"] = paths.shortest_paths(graph, segments.pair_ptr)
                 derived["hops"] = torch.from_numpy(hops)
@@ -80,7 +78,8 @@ class Encoded:
 
 
 def _merged(computed: Iterable[Computed]) -> Computed:
-    all_arrays, all_facts = {}, {}
+    all_arrays: dict[str, np.ndarray] = {}
+    all_facts: dict[str, Any] = {}
     for arrays, facts in computed:
         all_arrays |= arrays
         all_facts |= facts

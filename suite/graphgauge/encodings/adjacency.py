@@ -1,5 +1,6 @@
 """The graph that structural encodings see: undirected, unweighted, without repeated edges or self-loops."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -20,18 +21,14 @@ class Adjacency:
     node_ptr: np.ndarray  # [graphs + 1]
     ptr: np.ndarray  # [nodes + 1]
     neighbours: np.ndarray
-    origin: (
-        np.ndarray
-    )  # for each entry of `neighbours`, an input edge behind it, in the same direction if one is
+    origin: np.ndarray  # for each entry of `neighbours`, an input edge behind it, in the same direction if one is
 
     @classmethod
     def from_edges(cls, node_ptr: np.ndarray, senders: np.ndarray, receivers: np.ndarray) -> "Adjacency":
         nodes = int(node_ptr[-1])
         kept = np.flatnonzero(senders != receivers)
         tails, heads = senders[kept], receivers[kept]
-        cells, first = np.unique(
-            np.concatenate([tails * nodes + heads, heads * nodes + tails]), return_index=True
-        )
+        cells, first = np.unique(np.concatenate([tails * nodes + heads, heads * nodes + tails]), return_index=True)
         rows, columns = np.divmod(cells, nodes)
         return cls(node_ptr, offsets(np.bincount(rows, minlength=nodes)), columns, np.tile(kept, 2)[first])
 
@@ -67,8 +64,7 @@ class Adjacency:
 
     def spans(self) -> Iterator[tuple[int, int]]:
         """Each graph's first node, and the node after its last."""
-        bounds = self.node_ptr.tolist()
-        return zip(bounds[:-1], bounds[1:], strict=True)
+        return itertools.pairwise(self.node_ptr.tolist())
 
     def all_sources_work(self) -> float:
         """About how many edges a search from every node visits."""

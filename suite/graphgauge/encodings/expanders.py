@@ -26,9 +26,7 @@ def spectral_gap(table: np.ndarray) -> float:
     size, (rows, slots) = len(table), np.nonzero(table != EMPTY)
     columns, degree = table[rows, slots], np.bincount(rows, minlength=len(table))
     if size <= _DENSE_LIMIT:
-        laplacian = np.diag(degree) - np.bincount(rows * size + columns, minlength=size**2).reshape(
-            size, size
-        )
+        laplacian = np.diag(degree) - np.bincount(rows * size + columns, minlength=size**2).reshape(size, size)
         return max(0.0, float(linalg.lapack.dsyevr(laplacian, compute_v=0, range="I", il=2, iu=2)[0][0]))
     adjacency = sparse.csr_array((np.ones(len(rows), np.float32), columns, offsets(degree)), (size, size))
     if csgraph.connected_components(adjacency, directed=False)[0] > 1:
@@ -39,9 +37,7 @@ def spectral_gap(table: np.ndarray) -> float:
         (size, size), lambda x: weights * x - adjacency @ x + lift * x.mean(), dtype=np.float32
     )
     start = np.random.default_rng(0).standard_normal(size, np.float32)
-    return float(
-        sparse_linalg.eigsh(operator, 1, which="SA", v0=start, tol=1e-2, return_eigenvectors=False)[0]
-    )
+    return float(sparse_linalg.eigsh(operator, 1, which="SA", v0=start, tol=1e-2, return_eigenvectors=False)[0])
 
 
 def _cycles(size: int, cycles: int, random: np.random.Generator) -> np.ndarray:
@@ -84,9 +80,7 @@ def random_edges(graphs: Graphs, kind: str, degree: int, seed: int) -> Computed:
     """[nodes, slots]: each node's random neighbours, numbered within its graph, then EMPTY."""
     draw, random = expander if kind == "expander" else erdos_renyi, np.random.default_rng(seed)
     sizes = np.diff(graphs.node_ptr).tolist()
-    drawn = [
-        draw(size, degree, random) if size > COMPLETE_UP_TO else (_complete(size), None) for size in sizes
-    ]
+    drawn = [draw(size, degree, random) if size > COMPLETE_UP_TO else (_complete(size), None) for size in sizes]
     out = np.full((graphs.info.nodes, max(table.shape[1] for table, _ in drawn)), EMPTY, np.int32)
     for start, (table, _) in zip(graphs.node_ptr[:-1], drawn, strict=True):
         out[start : start + len(table), : table.shape[1]] = table

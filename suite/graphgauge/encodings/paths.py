@@ -45,9 +45,7 @@ def _steps(
     for graph in range(len(node_ptr) - 1):
         start, size = node_ptr[graph], node_ptr[graph + 1] - node_ptr[graph]
         for source in range(size):
-            row = (
-                pair_ptr[graph] + source * size - start
-            )  # plus a node's number, this is its pair with the source
+            row = pair_ptr[graph] + source * size - start  # plus a node's number, this is its pair with the source
             queue[0], hops[row + start + source], paths[source] = start + source, 0, 1
             head, count, first_step = 0, 1, step
             while head < count:
@@ -83,6 +81,6 @@ def shortest_paths(graph: Adjacency, pair_ptr: np.ndarray) -> tuple[np.ndarray, 
         if found[0] <= room:
             break
         room = int(found[0])
-    (pair, previous, entry), share = out[:, : found[0]], share[: found[0]]
-    tensors = map(torch.from_numpy, (pair, previous, graph.origin[entry], share))
-    return hops, PathSteps(*tensors, length=hops[pair], pairs=pairs)  # type: ignore[misc]
+    (pair, previous, entry), tensor = out[:, : found[0]], torch.from_numpy
+    edge, shares = tensor(graph.origin[entry]), tensor(share[: found[0]])
+    return hops, PathSteps(tensor(pair), tensor(previous), edge, shares, hops[pair], pairs)

@@ -35,19 +35,14 @@ def exphormer_edges(batch: Batch, settings: parts.Expander) -> tuple[Edges, Tens
         kinds += [(nodes, virtual), (virtual, nodes)]
     rows = [torch.full((len(senders),), kind) for kind, (senders, _) in enumerate(kinds)]
     if settings.input_edges:
-        rows.append(
-            len(kinds)
-            + (torch.arange(len(batch.edges)) if batch.edge_features.shape[1] else batch.edge_types)
-        )
+        rows.append(len(kinds) + (torch.arange(len(batch.edges)) if batch.edge_features.shape[1] else batch.edge_types))
         kinds.append((batch.edges.senders, batch.edges.receivers))
     senders, receivers = (torch.cat(ends) for ends in zip(*kinds, strict=True))
     edges, order = Edges.sorted(senders, receivers, batch.nodes + len(segments) * settings.virtual_nodes)
     return edges, torch.cat(rows)[order]
 
 
-def visible_blocks(
-    blocks: int, random_blocks: int, random: np.random.Generator
-) -> tuple[np.ndarray, np.ndarray]:
+def visible_blocks(blocks: int, random_blocks: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """BigBird's pattern for one head, as distinct (attending, attended) blocks."""
     everything, middle = np.arange(blocks), np.arange(1, blocks - 1)
     seen = [np.zeros_like(middle), np.full_like(middle, blocks - 1), middle - 1, middle, middle + 1]

@@ -45,9 +45,7 @@ def _lowest_connected(laplacian: Any, count: int) -> tuple[np.ndarray, np.ndarra
     if size <= max(DENSE_LIMIT, 10 * count):
         values, vectors = _lowest_dense(laplacian.toarray(), count + 1)
         return values[1:], vectors[:, 1:]
-    guess = np.random.default_rng(0).standard_normal(
-        (size, count + 2)
-    )  # spare vectors speed up the last ones
+    guess = np.random.default_rng(0).standard_normal((size, count + 2))  # spare vectors speed up the last ones
     with warnings.catch_warnings(action="ignore"):  # convergence is checked below
         values, vectors = sparse_linalg.lobpcg(
             laplacian, guess, M=sparse.diags_array(1 / laplacian.diagonal()), Y=np.ones((size, 1)),
@@ -66,9 +64,7 @@ def _lowest_connected(laplacian: Any, count: int) -> tuple[np.ndarray, np.ndarra
 def _lowest_sparse(adjacency: Any, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Component by component, since iterative solvers miss copies of a repeated zero."""
     _, labels = csgraph.connected_components(adjacency, directed=False)
-    components = [
-        np.flatnonzero(labels == c) for c in np.argsort(-np.bincount(labels), kind="stable")[:count]
-    ]
+    components = [np.flatnonzero(labels == c) for c in np.argsort(-np.bincount(labels), kind="stable")[:count]]
     pairs = [(0.0, nodes, np.full(len(nodes), len(nodes) ** -0.5)) for nodes in components]
     if missing := count - len(components):
         for nodes in components:

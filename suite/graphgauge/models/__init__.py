@@ -77,9 +77,7 @@ def fit_width(blueprint: Blueprint) -> int:
     high = 2 * low
     while size(high) <= config.budget:
         if high * step > _WIDEST:
-            raise InputError(
-                f"No width up to {_WIDEST:,} brings this model to model.budget ({config.budget:,})."
-            )
+            raise InputError(f"No width up to {_WIDEST:,} brings this model to model.budget ({config.budget:,}).")
         low, high = high, 2 * high
     while high - low > 1:
         middle = (low + high) // 2

@@ -19,9 +19,7 @@ class SelfAttention(nn.Module):
     def __init__(self, config: ModelConfig) -> None:
         super().__init__()
         self.heads, self.dropout = config.heads, Dropout(config.attention_dropout)
-        self.attend = (
-            ops.matrix_attention if config.attention_in_use == "dense-matrix" else ops.ragged_attention
-        )
+        self.attend = ops.matrix_attention if config.attention_in_use == "dense-matrix" else ops.ragged_attention
         self.qkv, self.out = Linear(config.width, 3 * config.width), Linear(config.width, config.width)
         nn.init.xavier_uniform_(self.qkv.weight)
         nn.init.zeros_(self.qkv.bias)
@@ -53,9 +51,7 @@ class Performer(nn.Module):
         inner = config.heads * self.settings.head_size
         self.qkv, self.out = Linear(config.width, 3 * inner, bias=False), Linear(inner, config.width)
         self.dropout = Dropout(config.attention_dropout)
-        self.register_buffer(
-            "projection", orthogonal_features(self.settings.features, self.settings.head_size)
-        )
+        self.register_buffer("projection", orthogonal_features(self.settings.features, self.settings.head_size))
 
     def get_extra_state(self) -> int:
         return self.steps
@@ -69,9 +65,7 @@ class Performer(nn.Module):
             self.projection.copy_(orthogonal_features(*self.projection.shape))
 
     def forward(self, h: Tensor, context: Context) -> Tensor:
-        return self.dropout(
-            self.out(ops.linear_attention(self.qkv(h), context.segments, self.heads, self.projection))
-        )
+        return self.dropout(self.out(ops.linear_attention(self.qkv(h), context.segments, self.heads, self.projection)))
 
 
 class BigBird(nn.Module):
@@ -88,9 +82,7 @@ class BigBird(nn.Module):
             Linear(width, width),
             FeedForward(width, width),
         )
-        self.after_attention, self.after_ffn = (
-            AddAndNorm(LayerNorm(width), config.dropout) for _ in range(2)
-        )
+        self.after_attention, self.after_ffn = (AddAndNorm(LayerNorm(width), config.dropout) for _ in range(2))
 
     def forward(self, h: Tensor, context: Context) -> Tensor:
         by_slot = self.qkv(h).view(len(h), 3, self.heads, -1).transpose(1, 2).reshape(len(h) * self.heads, -1)
@@ -129,9 +121,7 @@ class ExpanderInputs(nn.Module):
         self.uses_input_edges = settings.input_edges
         self.kinds = nn.Parameter(torch.randn(kinds, config.width)) if kinds else None
         self.virtual = (
-            nn.Parameter(torch.randn(settings.virtual_nodes, config.width))
-            if settings.virtual_nodes
-            else None
+            nn.Parameter(torch.randn(settings.virtual_nodes, config.width)) if settings.virtual_nodes else None
         )
 
     def forward(self, context: Context) -> None:
@@ -139,9 +129,7 @@ class ExpanderInputs(nn.Module):
         if self.uses_input_edges:
             assert context.input_edge_vectors is not None
             tables.append(context.input_edge_vectors.table)
-        context.attention_edge_vectors = EdgeVectors(
-            torch.cat(tables), context.batch.encodings["attention-edge-rows"]
-        )
+        context.attention_edge_vectors = EdgeVectors(torch.cat(tables), context.batch.encodings["attention-edge-rows"])
         if self.virtual is not None:
             context.virtual_states = self.virtual.repeat(len(context.segments), 1)
 

@@ -65,9 +65,7 @@ class LapPe(nn.Module):
         if self.training:
             signs = torch.randint(2, (len(batch.segments), self.count), device=vectors.device) * 2 - 1
             vectors = vectors * signs[batch.segments.graph]
-        each = self.second(
-            self.first(torch.stack([vectors, values], dim=2).view(-1, 2), relu=True), relu=True
-        )
+        each = self.second(self.first(torch.stack([vectors, values], dim=2).view(-1, 2), relu=True), relu=True)
         return (each.view(batch.nodes, self.count, -1) * _has_eigenvector(batch, self.count)).sum(1)
 
 

@@ -82,11 +82,7 @@ class Graphormer(Model):
             node_rows = torch.arange(batch.nodes, device=x.device) + batch.segments.graph
             token_rows = segments.tensor(segments.ptr[1:] - 1)
             tokens = self.token_dropout(self.token.repeat(len(segments), 1))
-            x = (
-                x.new_empty(segments.rows, x.shape[1])
-                .index_copy(0, node_rows, x)
-                .index_copy(0, token_rows, tokens)
-            )
+            x = x.new_empty(segments.rows, x.shape[1]).index_copy(0, node_rows, x).index_copy(0, token_rows, tokens)
             bias = self._bias_with_token(bias, batch.segments, segments, node_rows)
 
         shared = None if bias is None else ops.PairBias(bias, segments)
@@ -96,9 +92,7 @@ class Graphormer(Model):
             return self.head(self.final_norm(x[token_rows]))
         return self.head(self.select(self.final_norm(x if self.token is None else x[node_rows]), batch))
 
-    def _bias_with_token(
-        self, bias: Tensor | None, nodes: Segments, tokens: Segments, node_rows: Tensor
-    ) -> Tensor:
+    def _bias_with_token(self, bias: Tensor | None, nodes: Segments, tokens: Segments, node_rows: Tensor) -> Tensor:
         pairs = nodes.pairs
         if bias is None:
             bias = self.token_bias.new_zeros(len(pairs), len(self.token_bias))

@@ -30,13 +30,12 @@ class GritLayer(nn.Module):
         self.gain_and_shift = Linear(width, 2 * width)
         nn.init.xavier_normal_(self.gain_and_shift.weight)
         self.scoring = nn.Parameter(_xavier(size, heads, 1)[:, :, 0].T.contiguous())  # [heads, size]
-        self.pair_values = nn.Parameter(
-            _xavier(size, heads, size).transpose(0, 1).contiguous()
-        )  # [heads, out, in]
+        self.pair_values = nn.Parameter(_xavier(size, heads, size).transpose(0, 1).contiguous())  # [heads, out, in]
         self.degree_scales = nn.Parameter(_xavier(1, width, 2)[0].T.contiguous())
         self.attention_dropout, self.dropout = Dropout(config.attention_dropout), Dropout(config.dropout)
         self.out, self.norm = Linear(width, width), BatchNorm(width)
-        self.pair_out, self.pair_norm = (None, None) if is_last else (Linear(width, width), BatchNorm(width))
+        self.pair_out = None if is_last else Linear(width, width)
+        self.pair_norm = None if is_last else BatchNorm(width)
         self.ffn, self.after_ffn = (
             FeedForward(width, 2 * width, config.dropout),
             AddAndNorm(BatchNorm(width), 0.0),
@@ -75,9 +74,7 @@ class Grit(Model):
         h, e, segments, edges = self.nodes(batch), self.pairs(batch), batch.segments, batch.edges
         pairs = segments.pairs
         e = h.new_zeros(len(pairs), h.shape[1]) if e is None else e
-        e = e.index_add(
-            0, pairs.ptr[edges.receivers] + segments.position[edges.senders], self.edges(batch).per_edge()
-        )
+        e = e.index_add(0, pairs.ptr[edges.receivers] + segments.position[edges.senders], self.edges(batch).per_edge())
         own_pairs = Edges(torch.arange(len(pairs), device=h.device), pairs.receivers, len(pairs), batch.nodes)
         log_degree = edges.in_degree.to(h.dtype).log1p()[:, None]
         for layer in self.layers:

@@ -64,9 +64,7 @@ class EdgeFeatures(nn.Module):
             assert self.linear is not None
             return EdgeVectors(self.linear(batch.edge_features))
         typed = EdgeVectors(self.embedding(_or_one_category(batch.type_categories)), batch.edge_types)
-        return (
-            typed if self.linear is None else EdgeVectors(typed.per_edge() + self.linear(batch.edge_features))
-        )
+        return typed if self.linear is None else EdgeVectors(typed.per_edge() + self.linear(batch.edge_features))
 
 
 class NodeInputs(nn.Module):
@@ -77,9 +75,7 @@ class NodeInputs(nn.Module):
         config, width = blueprint.config, blueprint.config.width
         added = [n for n in config.encodings if n in (*ADDED_ENCODINGS, "rrwp") or is_import_path(n)]
         self.features = NodeFeatures(blueprint.data, width - config.joined_width)
-        self.joined = nn.ModuleList(
-            joined_encoder(n, blueprint) for n in config.encodings if n in JOINED_ENCODINGS
-        )
+        self.joined = nn.ModuleList(joined_encoder(n, blueprint) for n in config.encodings if n in JOINED_ENCODINGS)
         self.added = nn.ModuleList(added_encoder(name, blueprint, width) for name in [*added, *also_added])
         self.stem = nn.ModuleList([Linear(width, width), BatchNorm(width)]) if config.stem else None
         self.dropout = Dropout(config.input_dropout)
@@ -134,7 +130,5 @@ class ContextInputs(nn.Module):
         if self.eigenvectors:
             # No learned map comes first: it would make the distance depend on the eigenvectors' signs.
             rows = batch.encodings["eigenvectors"][:, : self.eigenvectors]
-            context.eigen_distances = (
-                (rows[batch.edges.senders] - rows[batch.edges.receivers]).square().sum(1, True)
-            )
+            context.eigen_distances = (rows[batch.edges.senders] - rows[batch.edges.receivers]).square().sum(1, True)
         return context

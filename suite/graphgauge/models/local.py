@@ -45,9 +45,7 @@ class Gine(nn.Module):
         self.mlp, self.scale = Mlp(config.width, config.width, config.width), MessageScale(config)
 
     def forward(self, h: Tensor, context: Context) -> Tensor:
-        return self.mlp(
-            ops.relu_sum(h, context.edges, _edge_vectors(context), self.scale(context), add_self=True)
-        )
+        return self.mlp(ops.relu_sum(h, context.edges, _edge_vectors(context), self.scale(context), add_self=True))
 
 
 class Gin(nn.Module):
@@ -76,9 +74,7 @@ class GatedGcn(nn.Module):
         )
         self.keeps_residual = in_gps or config.mpnn.residual
         activation = "relu" if in_gps else config.mpnn.activation
-        self.edge_update = (
-            None if is_last else Activate(make_norm(config.norm, width), config.dropout, activation)
-        )
+        self.edge_update = None if is_last else Activate(make_norm(config.norm, width), config.dropout, activation)
 
     def forward(self, h: Tensor, context: Context) -> Tensor:
         vectors = _edge_vectors(context)
@@ -155,9 +151,7 @@ class Gat(nn.Module):
     def forward(self, h: Tensor, context: Context) -> Tensor:
         x, edges = self.linear(h), context.edges.with_self_loops
         as_receiver, as_sender = (ops.linear(x, torch.block_diag(*vectors)) for vectors in self.scoring)
-        scores = ops.embed(as_receiver, edges.receivers[:, None]) + ops.embed(
-            as_sender, edges.senders[:, None]
-        )
+        scores = ops.embed(as_receiver, edges.receivers[:, None]) + ops.embed(as_sender, edges.senders[:, None])
         weights = ops.edge_softmax(F.leaky_relu(scores, 0.2), edges)
         return ops.propagate(x, edges, self.dropout(weights)) + self.bias
 
@@ -185,9 +179,7 @@ class OwnStateOnly(nn.Module):
         return self.linear(h)
 
 
-def make_local(
-    config: ModelConfig, is_last: bool, inputs: int | None = None, outputs: int | None = None
-) -> nn.Module:
+def make_local(config: ModelConfig, is_last: bool, inputs: int | None = None, outputs: int | None = None) -> nn.Module:
     """`inputs` and `outputs` are for the ends of a network without linear ends."""
     name, shape = config.local, (inputs or config.width, outputs or config.width)
     if is_import_path(name):

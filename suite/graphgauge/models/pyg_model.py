@@ -25,9 +25,7 @@ class PygModel(Model):
             "out_channels": self.data.outputs,
         }
         signature = inspect.signature(user_class)
-        self.arguments = {
-            name: offered[name] for name in signature.parameters if name in offered
-        } | config.options
+        self.arguments = {name: offered[name] for name in signature.parameters if name in offered} | config.options
         try:
             signature.bind(**self.arguments)
         except TypeError as error:

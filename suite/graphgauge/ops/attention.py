@@ -31,9 +31,7 @@ class PairBias:
         cells = _slots(segments)[pairs.receivers] * longest + segments.position[pairs.senders]
         grid = self.values.new_zeros(len(segments) * longest**2, self.values.shape[1])
         grid = grid.index_copy(0, cells, self.values).view(len(segments), longest, longest, -1)
-        return (
-            grid.permute(0, 3, 1, 2).masked_fill(~_is_real(segments)[:, None, None], -torch.inf).contiguous()
-        )
+        return grid.permute(0, 3, 1, 2).masked_fill(~_is_real(segments)[:, None, None], -torch.inf).contiguous()
 
     @cached_property
     def sender_major(self) -> Tensor:

@@ -80,9 +80,7 @@ def gated_mean(
 
 
 @op
-def edge_scores(
-    queries: Tensor, keys: Tensor, edges: Edges, heads: int, vectors: EdgeVectors | None = None
-) -> Tensor:
+def edge_scores(queries: Tensor, keys: Tensor, edges: Edges, heads: int, vectors: EdgeVectors | None = None) -> Tensor:
     """[edges, heads]: each head's sum of q_i * k_j, times e_ij if given."""
     products = queries.index_select(0, edges.receivers) * keys.index_select(0, edges.senders)
     if vectors is not None:

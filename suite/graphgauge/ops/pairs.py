@@ -49,7 +49,5 @@ def path_sums(table: Tensor, rows: Tensor, steps: PathSteps) -> Tensor:
 def grit_pairs(qk: Tensor, gain_and_shift: Tensor, segments: Segments) -> Tensor:
     """[pairs, width]: ReLU(rho((q_i + k_j) * gain_ij) + shift_ij), where rho is the signed square root."""
     (queries, keys), (gain, shift) = qk.chunk(2, dim=1), gain_and_shift.chunk(2, dim=1)
-    x = (
-        queries.index_select(0, segments.pairs.receivers) + keys.index_select(0, segments.pairs.senders)
-    ) * gain
+    x = (queries.index_select(0, segments.pairs.receivers) + keys.index_select(0, segments.pairs.senders)) * gain
     return (x.relu().sqrt() - (-x).relu().sqrt() + shift).relu()

@@ -13,10 +13,7 @@ def missing_runs(records: Sequence[Record], index: Index | None) -> list[tuple[L
     if index is None:
         return []
     done = {(record.label.version_id, record.seed) for record in records}
-    absent = [
-        (label, [seed for seed in index.seeds if (label.version_id, seed) not in done])
-        for label in index.labels
-    ]
+    absent = [(label, [seed for seed in index.seeds if (label.version_id, seed) not in done]) for label in index.labels]
     return [(label, seeds) for label, seeds in absent if seeds]
 
 
@@ -49,9 +46,7 @@ def task_cautions(task: TaskRuns) -> Iterator[str]:
     if modified := [variant for variant in task.variants if variant.label.recipe == "paper-modified"]:
         which = "every variant" if len(modified) == len(task.variants) > 1 else _names(modified)
         yield f"The paper's recipe was modified for {which}, so these scores do not replicate published ones."
-    if unscored := [
-        variant for variant in task.variants if len(variant.values("test_score")) < len(variant.ok)
-    ]:
+    if unscored := [variant for variant in task.variants if len(variant.values("test_score")) < len(variant.ok)]:
         yield f"Some ok runs of {_names(unscored)} have no test score, and enter no mean score or effect."
     yield from _unlike_the_base(task)
     yield from _unfused(task)
@@ -87,9 +82,7 @@ def _unfused(task: TaskRuns) -> Iterator[str]:
             "The gap in throughput and memory measures the implementation as well as the method."
         )
     fell_back = [
-        variant
-        for variant in task.variants
-        if variant.ops("reference") and variant.config["backend"] == "fused"
+        variant for variant in task.variants if variant.ops("reference") and variant.config["backend"] == "fused"
     ]
     if fell_back and not rivals:
         yield "The fused back end was requested, but every op ran on the reference path."

@@ -52,10 +52,7 @@ def _unresolved(board: Board) -> Iterator[str]:
         yield f"These seeds do not separate {_names(with_interval)} from the base."
     else:
         for row in with_interval:
-            yield (
-                f"These seeds do not separate {row['variant']} from the base: "
-                f"{_change(board, row)}{_costs(row)}."
-            )
+            yield (f"These seeds do not separate {row['variant']} from the base: {_change(board, row)}{_costs(row)}.")
     if single := [row for row in rows if row["effect_low"] is None]:
         yield f"One paired seed gives no interval, and so no winner, for {_names(single)}."
 

@@ -49,9 +49,7 @@ def write_page(records: Sequence[Record], summary: pd.DataFrame, index: Index | 
         task = tasks[board.task]
         heading = board.task if boards_of_task[board.task] == 1 else f"{board.task} ({board.metric})"
         plots = draw(board, {variant.name: variant for variant in task.variants}, styles)
-        sections.append(
-            _Section(heading, _slug(heading), board, findings(board), [*task_cautions(task)], plots)
-        )
+        sections.append(_Section(heading, _slug(heading), board, findings(board), [*task_cautions(task)], plots))
 
     html = _template().render(
         study=index.study if index else records[0].study,
@@ -65,9 +63,7 @@ def write_page(records: Sequence[Record], summary: pd.DataFrame, index: Index | 
         environment=_environment(records),
     )
     page = folder / "index.html"
-    _replace_figures(
-        page, {section.file_name(plot): plot.png for section in sections for plot in section.plots}
-    )
+    _replace_figures(page, {section.file_name(plot): plot.png for section in sections for plot in section.plots})
     write_text(page, html)
     return page
 
@@ -97,9 +93,7 @@ def _slug(name: str) -> str:
 
 def _replace_figures(page: Path, figures: dict[str, bytes]) -> None:
     """Removes only files that the earlier page names: any other picture in the folder is the user's."""
-    earlier = (
-        {name.decode() for name in _FIGURE_IN_PAGE.findall(page.read_bytes())} if page.exists() else set()
-    )
+    earlier = {name.decode() for name in _FIGURE_IN_PAGE.findall(page.read_bytes())} if page.exists() else set()
     for name, png in figures.items():
         with atomic_writer(page.with_name(name)) as stream:
             stream.write(png)

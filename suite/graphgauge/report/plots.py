@@ -51,9 +51,7 @@ def _effects(board: Board, styles: Mapping[str, Style]) -> Iterator[Plot]:
             continue
         style = styles[row["variant"]]
         if row["effect_low"] is not None:
-            axes.plot(
-                [row["effect_low"], row["effect_high"]], [position] * 2, color=style.colour, linewidth=2
-            )
+            axes.plot([row["effect_low"], row["effect_high"]], [position] * 2, color=style.colour, linewidth=2)
         face = "white" if row["verdict"] == "unresolved" else style.colour
         axes.plot(row["effect"], position, marker=style.marker, color=style.colour, markerfacecolor=face)
     axes.set_yticks(range(len(rows)), names, fontsize=10)
@@ -73,16 +71,13 @@ def _learning(board: Board, runs: Mapping[str, VariantRuns], styles: Mapping[str
     base = [row["variant"] for row in board.scored if row["is_base"]]
     others = [name for name in names if name not in base]
     # More curves than colours cannot be told apart, so they go on further sheets, each with the base.
-    groups = [
-        base + others[start : start + len(COLOURS)] for start in range(0, len(others) or 1, len(COLOURS))
-    ]
+    groups = [base + others[start : start + len(COLOURS)] for start in range(0, len(others) or 1, len(COLOURS))]
     quantities = {
         "val_score": ("validation", f"validation {metric_name(board.metric)}"),
         "train_loss": ("loss", "training loss"),
     }
     curves = {
-        field: {name: curve for name in names if (curve := seed_curve(runs[name], field))}
-        for field in quantities
+        field: {name: curve for name in names if (curve := seed_curve(runs[name], field))} for field in quantities
     }
     for number, group in enumerate(groups, start=1):
         for field, (kind, quantity) in quantities.items():

@@ -77,9 +77,7 @@ def line_count(text: str) -> int:
 class Sheet:
     """From the top: the title, the axes, the key."""
 
-    def __init__(
-        self, title: str, key: Mapping[str, Style], *, left: float = 0.85, height: float = 2.6
-    ) -> None:
+    def __init__(self, title: str, key: Mapping[str, Style], *, left: float = 0.85, height: float = 2.6) -> None:
         title = wrapped(title, 54)
         names = [wrapped(name, 54) for name in key]
         column_width = _KEY_WIDTH + max(map(text_width, names), default=0) + _MARGIN
@@ -91,9 +89,7 @@ class Sheet:
 
         self._figure = Figure(figsize=(WIDTH, total))
         self._inches = self._figure.dpi_scale_trans
-        self.axes = self._figure.add_axes(
-            (left / WIDTH, bottom / total, 1 - (left + _RIGHT) / WIDTH, height / total)
-        )
+        self.axes = self._figure.add_axes((left / WIDTH, bottom / total, 1 - (left + _RIGHT) / WIDTH, height / total))
         self._figure.text(_MARGIN, total - _MARGIN, title, va="top", weight="bold", transform=self._inches)
         for position, (name, style) in enumerate(zip(names, key.values(), strict=True)):
             row, column = divmod(position, columns)

@@ -29,9 +29,7 @@ def variant_styles(labels: Iterable[Label]) -> dict[str, Style]:
     in_order = list(labels)
     base = next((label.variant for label in in_order if label.is_base), None)
     styles = {} if base is None else {base: _BASE}
-    for position, name in enumerate(
-        dict.fromkeys(label.variant for label in in_order if label.variant != base)
-    ):
+    for position, name in enumerate(dict.fromkeys(label.variant for label in in_order if label.variant != base)):
         turn, colour = divmod(position, len(COLOURS))
         styles[name] = Style(COLOURS[colour], _MARKERS[turn % len(_MARKERS)], _DASHES[turn % len(_DASHES)])
     return styles

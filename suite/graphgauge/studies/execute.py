@@ -34,9 +34,7 @@ class Options:
 
 
 class Execution:
-    def __init__(
-        self, grid: Grid, results: Results, options: Options, workers: Workers, console: Console
-    ) -> None:
+    def __init__(self, grid: Grid, results: Results, options: Options, workers: Workers, console: Console) -> None:
         self.grid, self.results, self.options, self.workers, self.console = (
             grid,
             results,
@@ -52,9 +50,7 @@ class Execution:
         prepared = self._datasets()
         device, seeds = self.options.device, self.grid.seeds
         versions = [Version.of(v, prepared[v.config.data], device, self.threads) for v in self.grid.variants]
-        by_version = [
-            [run for run in Run.all_of(version, seeds) if self._is_due(run)] for version in versions
-        ]
+        by_version = [[run for run in Run.all_of(version, seeds) if self._is_due(run)] for version in versions]
         # Seed by seed, so that a study that is cut short still compares all its variants.
         due = sorted((run for runs in by_version for run in runs), key=lambda run: seeds.index(run.seed))
         if done := len(versions) * len(seeds) - len(due):
@@ -77,8 +73,7 @@ class Execution:
             return 1
         return max(
             1,
-            self.cores
-            // min(len(self.grid.variants) * len(self.grid.seeds), self.options.jobs or self.cores),
+            self.cores // min(len(self.grid.variants) * len(self.grid.seeds), self.options.jobs or self.cores),
         )
 
     def _is_due(self, run: Run) -> bool:
@@ -103,9 +98,7 @@ class Execution:
         self._say("Preparing kernels and encodings.")
         parts = min(self.cores, 4)
         jobs = [Job("compile_kernels", (part, parts)) for part in range(parts)]
-        environment = self.workers.results(
-            [Job("describe_environment", (self.options.device,)), *jobs], parts
-        )[0]
+        environment = self.workers.results([Job("describe_environment", (self.options.device,)), *jobs], parts)[0]
         self.workers.preload_kernels()
 
         pending = [(position, runs) for position, runs in enumerate(by_version) if runs]
@@ -130,9 +123,7 @@ class Execution:
         check_effects(self.grid, unread)
         return environment, rehearsals
 
-    def _train(
-        self, due: list[Run], rehearsals: dict[str, Rehearsal | Ending], environment: dict[str, str]
-    ) -> None:
+    def _train(self, due: list[Run], rehearsals: dict[str, Rehearsal | Ending], environment: dict[str, str]) -> None:
         results, name = self.results, self.results.folder.name
         ready = []
         for run in due:
@@ -158,9 +149,7 @@ class Execution:
             for run, rehearsal in ready
         ]
         at_once = max(1, min(self.jobs, len(jobs)))
-        self._say(
-            f"Training on {self.options.device} (runs: {len(jobs)}, at a time: {at_once}, threads each: {self.threads})."
-        )
+        self._say(f"Training on {self.options.device} (runs: {len(jobs)}, jobs: {at_once}, threads: {self.threads}).")
         titles, groups = [run.title for run, _ in ready], [run.version.label.version_id for run, _ in ready]
         with StudyProgress(self.console, titles, groups, at_once) as progress:
             for position, ending in self.workers.run(jobs, at_once, progress.advance):

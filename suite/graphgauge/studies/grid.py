@@ -46,22 +46,14 @@ def resolve(task: Task, model: str, settings: Settings) -> Config:
     recipe = task.recipes.get(short_name(model), registry.Recipe())
     specific = task.set | recipe.set | settings
     check_keys(specific)
-    data = DataConfig.parse(
-        {key[5:]: value for key, value in specific.items() if key.startswith("data.")}, "data."
-    )
-    layers = (
-        [defaults.set, defaults.node, preset.set, preset.node]
-        if data.is_one_graph
-        else [defaults.set, preset.set]
-    )
+    data = DataConfig.parse({key[5:]: value for key, value in specific.items() if key.startswith("data.")}, "data.")
+    layers = [defaults.set, defaults.node, preset.set, preset.node] if data.is_one_graph else [defaults.set, preset.set]
     merged: Settings = {"train.loss": LOSSES[data.kind][0], "train.metric": METRICS[data.kind][0]}
     for layer in (*layers, specific):
         merged |= layer
     if "train.warmup_epochs" not in settings:
         # A shortened run keeps a whole schedule.
-        epochs = TrainConfig.parse(
-            {"epochs": merged.get("train.epochs", TrainConfig().epochs)}, "train."
-        ).epochs
+        epochs = TrainConfig.parse({"epochs": merged.get("train.epochs", TrainConfig().epochs)}, "train.").epochs
         merged["train.warmup_epochs"] = min(merged.get("train.warmup_epochs", 0), epochs // 10)
     return Config.from_settings(merged)
 
@@ -87,9 +79,7 @@ def _combinations(vary: Settings) -> dict[str, Settings]:
         if len(set(map(shown, values))) < len(values):
             raise InputError(f"The values of {key} repeat: {', '.join(map(shown, values))}.")
         prefix = "" if key == MODEL_KEY else f"{key.partition('.')[2] or key}="
-        choices.append(
-            [(prefix + (shown(value) if prefix else short_name(value)), key, value) for value in values]
-        )
+        choices.append([(prefix + (shown(value) if prefix else short_name(value)), key, value) for value in values])
     return {
         ", ".join(name for name, _, _ in picked): {key: value for _, key, value in picked}
         for picked in itertools.product(*choices)
@@ -108,9 +98,7 @@ def _differences(study: Study) -> dict[str, Settings]:
     }
 
 
-def _task_variants(
-    study: Study, reference: str, task: Task, differences: dict[str, Settings]
-) -> list[Variant]:
+def _task_variants(study: Study, reference: str, task: Task, differences: dict[str, Settings]) -> list[Variant]:
     task_name, base_model = short_name(reference), study.model or DEFAULT_MODEL
     shared = study.set | study.per_task.get(task_name, {})
 
@@ -132,9 +120,7 @@ def _task_variants(
         except InputError:  # only its variants are complete
             unchanged = None
         same = [
-            name
-            for name, entry in configured.items()
-            if unchanged and entry[2].effective() == unchanged[2].effective()
+            name for name, entry in configured.items() if unchanged and entry[2].effective() == unchanged[2].effective()
         ]
         names_models = any(MODEL_KEY in own for own in differences.values())
         if unchanged and not same and study.variants and not study.vary and not names_models:

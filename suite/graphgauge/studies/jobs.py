@@ -36,9 +36,7 @@ def describe_environment(device: str) -> dict[str, str]:
     found |= {"python": platform.python_version(), "system": platform.system(), "cpu": cpu_name()}
     if device != "cpu":
         if (torch.device(device).index or 0) >= (count := torch.cuda.device_count()):
-            raise InputError(
-                f"--device {device} is not available: torch {torch.__version__} sees {count} GPUs."
-            )
+            raise InputError(f"--device {device} is not available: torch {torch.__version__} sees {count} GPUs.")
         found |= {"gpu": torch.cuda.get_device_name(device), "cuda": str(torch.version.cuda)}
     return found
 

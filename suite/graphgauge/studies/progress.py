@@ -69,9 +69,7 @@ class StudyProgress:
         self.bars.remove_task(self.run_bars.pop(position))
         outcome = record.outcome
         result = (
-            f"{outcome.status}: {outcome.error}"
-            if outcome.error
-            else f"test {record.metric} {outcome.test_score:.4g}"
+            f"{outcome.status}: {outcome.error}" if outcome.error else f"test {record.metric} {outcome.test_score:.4g}"
         )
         self._say(f"[{self.finished}/{len(self.titles)}] {self.titles[position]}: {result}")
 
@@ -82,14 +80,11 @@ class StudyProgress:
         self.last_line = time.monotonic()
 
     def _seconds_left(self) -> float | None:
-        known = {
-            group: pace.seconds for group, pace in zip(self.groups, self.paces, strict=True) if pace.seconds
-        }
+        known = {group: pace.seconds for group, pace in zip(self.groups, self.paces, strict=True) if pace.seconds}
         if not known:
             return None
         typical = sum(known.values()) / len(known)
         each = [
-            known.get(group, typical) * (1 - pace.done)
-            for group, pace in zip(self.groups, self.paces, strict=True)
+            known.get(group, typical) * (1 - pace.done) for group, pace in zip(self.groups, self.paces, strict=True)
         ]
         return max(sum(each) / self.jobs, *each)

@@ -85,9 +85,7 @@ def serve(caller: Connection) -> None:
                     position, job = message
                     ours, theirs = multiprocessing.Pipe(duplex=False)
                     gc.freeze()  # or a worker's first collection would copy every page that holds an object
-                    process = multiprocessing.get_context("fork").Process(
-                        target=_work, args=(job, theirs, caller)
-                    )
+                    process = multiprocessing.get_context("fork").Process(target=_work, args=(job, theirs, caller))
                     process.start()
                     theirs.close()
                     running[ours] = position, process
@@ -97,9 +95,7 @@ def serve(caller: Connection) -> None:
             worker.join()
 
 
-def _pass_on(
-    worker: Connection, running: dict[Connection, tuple[int, BaseProcess]], caller: Connection
-) -> None:
+def _pass_on(worker: Connection, running: dict[Connection, tuple[int, BaseProcess]], caller: Connection) -> None:
     position, process = running[worker]
     try:
         event = worker.recv()

@@ -58,9 +58,7 @@ class Workers:
             # One thread in the server, since a fork after OpenMP has started can hang. Workers raise it.
             environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
             environment["PYTHONPATH"] = os.pathsep.join(path or "." for path in sys.path)
-            environment.setdefault(
-                "GOMP_SPINCOUNT", "2000"
-            )  # or torch's idle threads spin while the kernels run
+            environment.setdefault("GOMP_SPINCOUNT", "2000")  # or torch's idle threads spin while the kernels run
             self._server = subprocess.Popen(
                 [sys.executable, "-P", "-m", "graphgauge.studies.server", str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],
@@ -91,9 +89,7 @@ class Workers:
             try:
                 position, event = self._connection.recv()
             except (EOFError, ConnectionError):
-                raise WorkerError(
-                    "The worker server ended unexpectedly. Run the same command to go on."
-                ) from None
+                raise WorkerError("The worker server ended unexpectedly. Run the same command to go on.") from None
             if isinstance(event, Ending):
                 running -= 1
                 yield position, event

@@ -35,11 +35,8 @@ class _Subject:
         with torch.no_grad():
             self.model(self.encoded.batch(self.ordinary))  # lazy modules take their shapes
             for parameter in self.model.parameters():
-                parameter += (
-                    0.3 * torch.randn_like(parameter) / parameter[0].numel() ** 0.5
-                    if parameter.dim()
-                    else 0.1
-                )
+                fan_in = parameter.numel() // len(parameter) if parameter.dim() else 1
+                parameter.add_(torch.randn_like(parameter), alpha=0.3 / fan_in**0.5)
             for _ in range(30):  # so that running statistics describe these graphs
                 self.model(self.encoded.batch(self.ordinary))
 
@@ -88,9 +85,7 @@ def _node_order(subject: _Subject) -> str | None:
 
 
 def _gradients(subject: _Subject, chosen: np.ndarray) -> dict[str, Tensor | None]:
-    named = {
-        name: parameter for name, parameter in subject.model.named_parameters() if parameter.requires_grad
-    }
+    named = {name: parameter for name, parameter in subject.model.named_parameters() if parameter.requires_grad}
     loss = subject.model.train()(subject.encoded.batch(chosen)).square().mean()
     return dict(zip(named, torch.autograd.grad(loss, list(named.values()), allow_unused=True), strict=True))
 

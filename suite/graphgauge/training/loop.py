@@ -35,10 +35,7 @@ class Diverged(ArithmeticError):
 
 
 def _snapshot(model: torch.nn.Module) -> dict[str, object]:
-    return {
-        name: value.clone() if isinstance(value, Tensor) else value
-        for name, value in model.state_dict().items()
-    }
+    return {name: value.clone() if isinstance(value, Tensor) else value for name, value in model.state_dict().items()}
 
 
 class Trainer:
@@ -83,9 +80,7 @@ class Trainer:
         user_parts = {
             f"user {role}": "reference" for role in self.config.model.plugins().values() if role != "encoding"
         }
-        return Outcome.model_validate(
-            ending | self._measurements() | {"ops": dict(sorted(used.items())) | user_parts}
-        )
+        return Outcome.model_validate(ending | self._measurements() | {"ops": dict(sorted(used.items())) | user_parts})
 
     def step(self, step: Step) -> Tensor:
         loss = self.objective.loss(self.model(step.batch), self.objective.targets(step.y).to(self.device))
@@ -100,9 +95,7 @@ class Trainer:
         if not outputs.isfinite().all():
             raise Diverged(f"The predictions are not finite after epoch {len(self.progress.epochs) + 1}.")
         y = self.feed.labels(items)
-        return self.objective.loss(outputs, self.objective.targets(y)).item(), self.objective.score(
-            outputs, y
-        )
+        return self.objective.loss(outputs, self.objective.targets(y)).item(), self.objective.score(outputs, y)
 
     def _fit(self, listener: Listener) -> None:
         progress, last_saved = self.progress, time.monotonic()

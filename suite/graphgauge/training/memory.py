@@ -65,9 +65,7 @@ class MemoryMeter:
     def peaks(self) -> Peaks:
         peak = _high_water()
         if self.device.type == "cuda":
-            return Peaks(
-                (torch.cuda.max_memory_allocated(self.device) - self.allocated) / MB, peak / MB, self._nvml()
-            )
+            return Peaks((torch.cuda.max_memory_allocated(self.device) - self.allocated) / MB, peak / MB, self._nvml())
         # Pages of libraries and of the dataset come in as they are first used, but are no cost of the model's.
         return Peaks(max(0, peak - self.resident - max(0, _mapped_files() - self.mapped)) / MB, peak / MB)
 
@@ -78,9 +76,7 @@ class MemoryMeter:
         try:
             pynvml.nvmlInit()
             # By UUID, since NVML's numbering ignores CUDA_VISIBLE_DEVICES.
-            card = pynvml.nvmlDeviceGetHandleByUUID(
-                f"GPU-{torch.cuda.get_device_properties(self.device).uuid}"
-            )
+            card = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{torch.cuda.get_device_properties(self.device).uuid}")
             return float(pynvml.nvmlDeviceGetMemoryInfo(card).used / MB)
         except pynvml.NVMLError:
             return None

@@ -36,9 +36,7 @@ _OF_CLASSES: dict[Metric, Callable[[np.ndarray, np.ndarray], float]] = {
 def scorable_columns(metric: Metric, y: np.ndarray) -> list[int]:
     """Those with a known label, and for a ranking metric with both classes."""
     needed = 2 if metric in ("roc-auc", "ap") else 1
-    return [
-        number for number, column in enumerate(y.T) if len(np.unique(column[~np.isnan(column)])) >= needed
-    ]
+    return [number for number, column in enumerate(y.T) if len(np.unique(column[~np.isnan(column)])) >= needed]
 
 
 def require_scorable(metric: Metric, y: np.ndarray, part: str) -> None:
@@ -71,6 +69,4 @@ def clustering_scores(embeddings: np.ndarray, y: np.ndarray, classes: int, seed:
         "homogeneity": metrics.homogeneity_score,
         "completeness": metrics.completeness_score,
     }
-    return {
-        f"cluster_{name}": float(function(y[known], clusters[known])) for name, function in functions.items()
-    }
+    return {f"cluster_{name}": float(function(y[known], clusters[known])) for name, function in functions.items()}

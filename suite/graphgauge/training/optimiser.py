@@ -43,9 +43,7 @@ class Optimiser:
         sizes = [sum(parameter.numel() for parameter in group) for group in by_decay.values()]
         flat = _flattened(self.parameters)
         self.gradient, groups = torch.zeros_like(flat), []
-        for decay, values, gradient in zip(
-            by_decay, flat.split(sizes), self.gradient.split(sizes), strict=True
-        ):
+        for decay, values, gradient in zip(by_decay, flat.split(sizes), self.gradient.split(sizes), strict=True):
             values.grad = gradient
             groups.append({"params": [values], "weight_decay": decay})
         kind = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam

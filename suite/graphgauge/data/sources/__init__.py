@@ -59,9 +59,7 @@ class PublicSource(Source):
                 if not self.is_present():
                     self._download_whole()
         except (OSError, RuntimeError) as error:
-            wanted = ", ".join(
-                str(path.relative_to(self.root)) for path in self.files() if not path.is_file()
-            )
+            wanted = ", ".join(str(path.relative_to(self.root)) for path in self.files() if not path.is_file())
             raise InputError(
                 f"Could not download the dataset ({error}). Put these files under {self.root}, "
                 f"or name another folder with --data: {wanted}"

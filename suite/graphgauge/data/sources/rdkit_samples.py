@@ -44,9 +44,7 @@ class ChemblActivity(Source):
     def load(self) -> Graphs:
         structures, activities = self.files()
         molecules, notes = _read_molecules(structures)
-        activity = {
-            row["Name"]: float(row["Act"]) for row in csv.DictReader(activities.read_text().splitlines())
-        }
+        activity = {row["Name"]: float(row["Act"]) for row in csv.DictReader(activities.read_text().splitlines())}
         return _regression(molecules, [activity[name] for name in molecules], notes)
 
 

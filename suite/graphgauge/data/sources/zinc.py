@@ -13,9 +13,7 @@ ATOM_TYPES, BOND_TYPES = 28, 4  # of the full set; the subset's training split h
 
 class Zinc(PublicSource):
     def files(self) -> list[Path]:
-        return [
-            self.root / "ZINC/raw" / f"{part}.{suffix}" for part in PARTS for suffix in ("pickle", "index")
-        ]
+        return [self.root / "ZINC/raw" / f"{part}.{suffix}" for part in PARTS for suffix in ("pickle", "index")]
 
     def download(self, staging: Path) -> None:
         _loader(staging, "train")

@@ -23,9 +23,7 @@ def _relu_sum(
         for column in range(0, x.shape[1], LANES):
             summed = load(x, node, column) if add_self else splat(0)
             for edge in range(ptr[node], ptr[node + 1]):
-                message = maximum(
-                    load(x, senders[edge], column) + load(table, through(types, edge), column), 0
-                )
+                message = maximum(load(x, senders[edge], column) + load(table, through(types, edge), column), 0)
                 summed += message * scale[edge, 0] if len(scale) else message
             store(out, node, column, summed)
 

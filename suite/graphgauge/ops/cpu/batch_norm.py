@@ -95,9 +95,7 @@ def _centred_and_gradient(
 
 
 @Kernel
-def _block_gradients(
-    part: int, parts: int, sums: Matrix, dy: Matrix, z: Matrix, stats: Matrix, relu: bool
-) -> None:
+def _block_gradients(part: int, parts: int, sums: Matrix, dy: Matrix, z: Matrix, stats: Matrix, relu: bool) -> None:
     for block in range(*share(part, parts, len(sums) // 2)):
         for column in range(0, z.shape[1], LANES):
             plain, weighted = splat(0), splat(0)
@@ -126,9 +124,7 @@ def _settle_gradients(
 
 
 @Kernel
-def _input_gradient(
-    part: int, parts: int, dz: Matrix, dy: Matrix, z: Matrix, stats: Matrix, relu: bool
-) -> None:
+def _input_gradient(part: int, parts: int, dz: Matrix, dy: Matrix, z: Matrix, stats: Matrix, relu: bool) -> None:
     for row in range(*share(part, parts, len(z))):
         for column in range(0, z.shape[1], LANES):
             centred, gradient = _centred_and_gradient(z, dy, stats, row, column, relu)

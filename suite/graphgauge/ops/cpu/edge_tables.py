@@ -26,9 +26,7 @@ def parts_for_edges(edges: Edges, width: int) -> int:
 def check_vectors(vectors: EdgeVectors, edges: Edges, width: int) -> None:
     check_shape("the edge vectors", vectors.table, (len(edges) if vectors.types is None else None, width))
     if vectors.types is not None and vectors.types.shape != (len(edges),):
-        raise ValueError(
-            f"there are {len(edges)} edges, but their types have shape {list(vectors.types.shape)}"
-        )
+        raise ValueError(f"there are {len(edges)} edges, but their types have shape {list(vectors.types.shape)}")
 
 
 @helper

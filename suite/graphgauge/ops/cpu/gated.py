@@ -122,12 +122,8 @@ class _GatedMean(torch.autograd.Function):
         du = None if du is None else rows_adjacent(du)
         d_projected, d_logits = torch.empty(projected.shape), torch.empty(u.shape)
         d_scale = None if scale is None else torch.zeros(scale.shape)
-        _backward_at_receivers(
-            parts, d_projected, d_logits, d_scale, d_out, du, *saved, edges.ptr, edges.senders
-        )
-        _backward_at_senders(
-            parts, d_projected, d_logits, d_out, u, inverse, scale, *edges.by_sender, edges.receivers
-        )
+        _backward_at_receivers(parts, d_projected, d_logits, d_scale, d_out, du, *saved, edges.ptr, edges.senders)
+        _backward_at_senders(parts, d_projected, d_logits, d_out, u, inverse, scale, *edges.by_sender, edges.receivers)
         return d_projected, d_logits, d_scale, None
 
 

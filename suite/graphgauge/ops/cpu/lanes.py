@@ -67,9 +67,7 @@ def _exp(builder: Any, x: Any) -> Any:
         series = llvm.fma(builder, series, fraction, floats(math.log(2) ** order / math.factorial(order)))
     whole = builder.bitcast(builder.shl(builder.bitcast(shifted, INTS), ints(23)), FLOATS)
     # Exactly zero well before the subnormal range, where later products would slow to a crawl.
-    return builder.select(
-        builder.fcmp_ordered("<", power, floats(-90)), floats(0), builder.fmul(series, whole)
-    )
+    return builder.select(builder.fcmp_ordered("<", power, floats(-90)), floats(0), builder.fmul(series, whole))
 
 
 splat = _lanewise(lambda builder, x: x)

@@ -53,9 +53,7 @@ def _row_peak(x: Matrix, row: int) -> float:
 def _exponentiate(logits: Matrix, x: Matrix, peak: float, per_row: bool) -> None:
     """Turns the logits of the rows of `x` into their features, in place."""
     for row in range(len(x)):
-        shift = splat(
-            _dot(x, row, x, row) * x.shape[1] ** -0.5 / 2 + (_row_peak(logits, row) if per_row else peak)
-        )
+        shift = splat(_dot(x, row, x, row) * x.shape[1] ** -0.5 / 2 + (_row_peak(logits, row) if per_row else peak))
         for column in range(0, logits.shape[1], LANES):
             store(logits, row, column, exp(load(logits, row, column) - shift) + FEATURE_FLOOR)
 
@@ -117,9 +115,7 @@ def _forward(
 
 
 @subroutine
-def _through_features(
-    dx: Matrix, d_features: Matrix, features: Matrix, x: Matrix, projection: Matrix
-) -> None:
+def _through_features(dx: Matrix, d_features: Matrix, features: Matrix, x: Matrix, projection: Matrix) -> None:
     """The gradient of `x` from that of its features, which is overwritten."""
     for row in range(len(x)):
         summed = splat(0)
@@ -212,9 +208,7 @@ class _LinearAttention(torch.autograd.Function):
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         out, qkv, projection, projection_t = ctx.saved_tensors
         d_qkv, scratch = torch.empty(qkv.shape), _scratch(ctx.parts, *projection.shape)
-        _backward(
-            ctx.parts, d_qkv, rows_adjacent(d_out), out, qkv, projection, projection_t, ctx.ptr, *scratch
-        )
+        _backward(ctx.parts, d_qkv, rows_adjacent(d_out), out, qkv, projection, projection_t, ctx.ptr, *scratch)
         return d_qkv, None, None
 
 

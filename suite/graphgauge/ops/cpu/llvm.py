@@ -43,9 +43,7 @@ def lane_numbers() -> Any:
 
 def call(builder: Any, name: str, result: Any, *arguments: Any, fastmath: tuple[str, ...] = ()) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(
-        cgutils.get_or_insert_function(builder.module, signature, name), arguments, fastmath=fastmath
-    )
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments, fastmath=fastmath)
 
 
 def fma(builder: Any, a: Any, b: Any, c: Any) -> Any:
@@ -90,9 +88,7 @@ def load(builder: Any, address: Any, count: Any = None) -> Any:
     for masked in branch_on_mask(builder, count):
         if masked:
             name = f"llvm.masked.load.v{LANES}f32.p0"
-            builder.store(
-                call(builder, name, FLOATS, address, I32(4), _mask(builder, count), floats(0)), result
-            )
+            builder.store(call(builder, name, FLOATS, address, I32(4), _mask(builder, count), floats(0)), result)
         else:
             builder.store(builder.load(address, align=4), result)
     return builder.load(result)

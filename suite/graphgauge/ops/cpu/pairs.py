@@ -93,9 +93,7 @@ def _halves(x: Matrix) -> tuple[Matrix, Matrix]:
 
 
 @Kernel
-def _grit(
-    part: int, parts: int, out: Matrix, qk: Matrix, gain_and_shift: Matrix, ptr: Index, pair_ptr: Index
-) -> None:
+def _grit(part: int, parts: int, out: Matrix, qk: Matrix, gain_and_shift: Matrix, ptr: Index, pair_ptr: Index) -> None:
     (queries, keys), (gain, shift) = _halves(qk), _halves(gain_and_shift)
     for graph in range(*share_by_size(part, parts, pair_ptr)):
         pair = pair_ptr[graph]

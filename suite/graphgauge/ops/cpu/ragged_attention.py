@@ -50,9 +50,7 @@ def _scale(x: Matrix, column: int, factor: Lanes) -> None:
 
 
 @helper
-def _scores(
-    scores: Matrix, keys: Matrix, queries_t: Matrix, bias: Matrix, first_pair: int, nodes: int
-) -> None:
+def _scores(scores: Matrix, keys: Matrix, queries_t: Matrix, bias: Matrix, first_pair: int, nodes: int) -> None:
     """A block of scores [keys, queries]. `first_pair` is its corner in the head's row of the bias."""
     product(scores, keys, queries_t, False)
     if len(bias):
@@ -164,9 +162,7 @@ def _backward(
                 count = min(_KEYS, stop - key)
                 weights, d_scores = blocks[:count], blocks[_KEYS : _KEYS + count]
                 corner = pair_ptr[graph] + (key - start) * (stop - start) + first - start
-                _scores(
-                    weights, keys[key : key + count], queries_t, bias[head : head + 1], corner, stop - start
-                )
+                _scores(weights, keys[key : key + count], queries_t, bias[head : head + 1], corner, stop - start)
                 product(d_scores, values[key : key + count], d_out_t, False)
                 for column in range(0, space.shape[1], LANES):
                     peak = load(softmax[:, first:last], 2 * head, column)
@@ -197,9 +193,7 @@ def _backward(
 
 class _RaggedAttention(torch.autograd.Function):
     @staticmethod
-    def forward(
-        ctx: Any, qkv: Tensor, bias: Tensor | None, segments: Segments, heads: int, rate: float
-    ) -> Tensor:
+    def forward(ctx: Any, qkv: Tensor, bias: Tensor | None, segments: Segments, heads: int, rate: float) -> Tensor:
         qkv = rows_adjacent(qkv)
         nodes, width = qkv.shape[0], qkv.shape[1] // 3
         out, softmax = torch.empty(nodes, width), torch.empty(2 * heads, nodes)

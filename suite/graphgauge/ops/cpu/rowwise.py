@@ -96,7 +96,5 @@ class _Dropout(torch.autograd.Function):
 
 
 def dropout(x: Tensor, rate: float, residual: Tensor | None = None) -> Tensor:
-    check_shape(
-        "dropout's input", x, (None, None) if residual is None else (len(residual), residual.shape[-1])
-    )
+    check_shape("dropout's input", x, (None, None) if residual is None else (len(residual), residual.shape[-1]))
     return _Dropout.apply(x, residual, rate)

@@ -96,17 +96,13 @@ def _table_gradient(
 
 def _to_receivers(x: Tensor, edges: Edges, weights: Tensor | None, *vectors: Tensor | None) -> Tensor:
     out = torch.empty(edges.receiver_count, x.shape[1])
-    _weighted_sum(
-        parts_for_edges(edges, x.shape[1]), out, x, edges.ptr, None, edges.senders, weights, *vectors
-    )
+    _weighted_sum(parts_for_edges(edges, x.shape[1]), out, x, edges.ptr, None, edges.senders, weights, *vectors)
     return out
 
 
 def _to_senders(x: Tensor, edges: Edges, weights: Tensor | None, *vectors: Tensor | None) -> Tensor:
     out = torch.empty(edges.sender_count, x.shape[1])
-    _weighted_sum(
-        parts_for_edges(edges, x.shape[1]), out, x, *edges.by_sender, edges.receivers, weights, *vectors
-    )
+    _weighted_sum(parts_for_edges(edges, x.shape[1]), out, x, *edges.by_sender, edges.receivers, weights, *vectors)
     return out
 
 
@@ -170,17 +166,13 @@ class _EdgeScores(torch.autograd.Function):
         if table is not None:
             parts = parts_for_edges(edges, keys.shape[1])
             sums = TableGradient(table, types, parts)
-            _table_gradient(
-                parts, sums.partial, d_scores, queries, keys, edges.receivers, edges.senders, types
-            )
+            _table_gradient(parts, sums.partial, d_scores, queries, keys, edges.receivers, edges.senders, types)
             d_table = sums.total()
         d_queries = _to_receivers(keys, edges, d_scores, table, types)
         return d_queries, _to_senders(queries, edges, d_scores, table, types), d_table, None, None, None
 
 
-def edge_scores(
-    queries: Tensor, keys: Tensor, edges: Edges, heads: int, vectors: EdgeVectors | None = None
-) -> Tensor:
+def edge_scores(queries: Tensor, keys: Tensor, edges: Edges, heads: int, vectors: EdgeVectors | None = None) -> Tensor:
     check_shape("the queries", queries, (edges.receiver_count, None))
     check_shape("the keys", keys, (edges.sender_count, queries.shape[1]))
     _check_heads(keys, heads)
@@ -190,9 +182,7 @@ def edge_scores(
 
 
 @Kernel
-def _softmax(
-    part: int, parts: int, out: Matrix, scores: Matrix, ptr: Index, clamp: float, epsilon: float
-) -> None:
+def _softmax(part: int, parts: int, out: Matrix, scores: Matrix, ptr: Index, clamp: float, epsilon: float) -> None:
     """The lanes run over heads. A clamp of zero is none."""
     for node in range(*share_by_size(part, parts, ptr)):
         for column in range(0, scores.shape[1], LANES):

@@ -49,9 +49,7 @@ def _emit_tile(
                 places = [(out.at(rows[i], c), n) for c, n in zip(columns, counts, strict=True)]
                 with builder.if_then(add):
                     for (address, count), total in zip(places, row_sums, strict=True):
-                        builder.store(
-                            builder.fadd(builder.load(total), llvm.load(builder, address, count)), total
-                        )
+                        builder.store(builder.fadd(builder.load(total), llvm.load(builder, address, count)), total)
                 for (address, count), total in zip(places, row_sums, strict=True):
                     llvm.store(builder, address, builder.load(total), count)
 
@@ -64,9 +62,7 @@ def _tile(_: Any, out: Any, a: Any, b: Any, row: Any, column: Any, add: Any) -> 
         matrices = [llvm.Matrix(context, builder, signature.args[i], values[i]) for i in range(3)]
         row, column, add = values[3:]
         columns_left, rows_left = builder.sub(matrices[0].columns, column), builder.sub(matrices[0].rows, row)
-        needed = _smaller(
-            builder, builder.sdiv(builder.add(columns_left, I64(LANES - 1)), I64(LANES)), I64(_WIDEST)
-        )
+        needed = _smaller(builder, builder.sdiv(builder.add(columns_left, I64(LANES - 1)), I64(LANES)), I64(_WIDEST))
         done = cgutils.alloca_once_value(builder, I64(0))
         for vectors in range(1, _WIDEST + 1):
             tall, short = _tile_heights(vectors)
