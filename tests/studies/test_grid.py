@@ -1,0 +1,135 @@
+"""From a study to its grid, and the mistakes that are refused on the way."""
+
+import pydantic
+import pytest
+
+from graphgauge import InputError, registry
+from graphgauge.api import compose
+from graphgauge.config import Config
+
+
+def variants(*study, **changes):
+    return {variant.name: variant for variant in compose(*study, **changes)[1].variants}
+
+
+def only(**changes):
+    (variant,) = variants(**changes).values()
+    return variant
+
+
+def study_file(tmp_path, text):
+    (tmp_path / "mine.yaml").write_text(text)
+    return tmp_path / "mine.yaml"
+
+
+def test_zinc_gps_is_the_paper_s_recipe():
+    variant = only(task="zinc", model="gps")
+    expected = {
+        "model.layers": 10, "model.width": 64, "model.heads": 4, "model.dropout": 0, "model.attention_dropout": 0.5,
+        "model.rwse.steps": 20, "model.rwse.width": 28, "model.pool": "sum", "model.head": "halving",
+        "train.lr": 1e-3, "train.epochs": 2000, "train.warmup_epochs": 50, "train.batch_size": 32,
+        "train.weight_decay": 1e-5, "train.loss": "l1", "train.clip_norm": 1, "train.schedule": "cosine",
+    }  # fmt: skip
+    assert variant.recipe == "paper" and expected.items() <= variant.config.effective().items()
+    with pytest.raises(pydantic.ValidationError, match="frozen"):
+        variant.config.model.layers = 3
+
+
+@pytest.mark.parametrize(
+    ("task", "settings", "recipe"),
+    [
+        ("zinc", {"train.epochs": 20}, "paper-modified"),
+        ("zinc", {"backend": "reference"}, "paper"),
+        ("nci-computed", {}, "default"),
+    ],
+)
+def test_a_row_says_which_recipe_it_got(task, settings, recipe):
+    assert only(task=task, set=settings).recipe == recipe
+
+
+@pytest.mark.parametrize(
+    ("settings", "warm_up"),
+    [({"epochs": 20}, 2), ({"epochs": 5}, 0), ({"epochs": 900}, 50), ({"epochs": 20, "warmup_epochs": 7}, 7)],
+)
+def test_a_shortened_run_keeps_its_schedule_whole(settings, warm_up):
+    assert only(task="zinc", set={"train": settings}).config.train.warmup_epochs == warm_up
+
+
+def test_varying_two_keys_gives_every_combination_with_the_unchanged_one_as_base():
+    found = variants(task="zinc", vary={"model.local": ["gcn", "gine"], "model.encodings": [[], "rwse"]})
+    assert {name: variant.is_base for name, variant in found.items()} == {
+        "local=gcn, encodings=none": False,
+        "local=gcn, encodings=rwse": False,
+        "local=gine, encodings=none": False,
+        "local=gine, encodings=rwse": True,
+    }
+
+
+def test_the_unchanged_model_joins_named_variants_as_their_base(tmp_path):
+    found = variants(study_file(tmp_path, "tasks: zinc\nvariants:\n  no-mpnn: {model.local: none}\n"))
+    assert [(name, variant.is_base, variant.varied) for name, variant in found.items()] == [
+        ("gps", True, {"model.local": "gine"}),
+        ("no-mpnn", False, {"model.local": "none"}),
+    ]
+
+
+def test_inherited_keys_that_do_not_apply_are_dropped():
+    effective = only(task="zinc", set={"model.attention": "none", "model.encodings": "none"}).config.effective()
+    assert not {"model.heads", "model.attention_dropout", "model.rwse.steps"} & effective.keys()
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"task": "zink"}, "Did you mean 'zinc'"),
+        ({"model": "graphormor"}, "Did you mean 'graphormer'"),
+        ({"set": {"epochs": 3}}, "Did you mean 'train.epochs'"),
+        ({"set": {"model.atention": "none"}}, "Did you mean 'model.attention'"),
+        ({"set": {"model.attention": "performr"}}, "Did you mean 'performer'"),
+        ({"set": {"model.encodings": ["rwse", "lap"]}}, "Did you mean 'lappe'"),
+        ({"set": {"model.pool": "summ"}}, "Did you mean 'sum'"),
+        ({"set": {"train.epochs": 0}}, "train.epochs: .* greater than or equal to 1"),
+        ({"set": {"train.lr": "fast"}}, "train.lr: .*number.*'fast'"),
+        ({"set": {"train.lr": float("nan")}}, "train.lr: .*finite"),
+        ({"set": {"model.layers": True}}, "model.layers"),
+        ({"set": {"train.metric": "accuracy"}}, "does not suit a regression task"),
+        ({"set": {"train.epochs": 5, "train.warmup_epochs": 5}}, "must be less than"),
+        ({"set": {"model.performer.features": 32}}, "model.performer.features affects no variant"),
+        ({"set": {"model.budget": 10**6, "model.width": 96}}, "model.width affects no variant"),
+        ({"set": {"model.local": "gcn"}, "vary": {"model.local": ["gine", "pna"]}}, "every variant overrides it"),
+        ({"set": {"model.attention": "none"}, "vary": {"model.heads": [2, 4]}}, "same effective config"),
+        ({"vary": {"model.encodings": ["rwse+lappe", "lappe+rwse"]}}, "same effective config"),
+        ({"vary": {"model.layers": [2, 2]}}, "repeat"),
+        ({"seeds": [1, 1]}, "named twice"),
+        ({"seeds": 0}, "seeds"),
+        ({"task": None}, "No task is named"),
+    ],
+    ids=str,
+)
+def test_mistakes_are_refused_by_name(changes, message):
+    with pytest.raises(InputError, match=message):
+        compose(**({"task": "zinc"} | changes))
+
+
+def test_a_task_a_preset_and_a_study_are_each_one_short_file(tmp_path):
+    (tmp_path / "small-zinc.yaml").write_text("extends: zinc\nset: {data.limit: 50}\n")
+    (tmp_path / "deep-gcn.yaml").write_text("set:\n  model: {architecture: mpnn, local: gcn, layers: 9}\n")
+    text = f"tasks: {tmp_path}/small-zinc.yaml\nmodel: {tmp_path}/deep-gcn.yaml\nset: {{train.lr: 1e-4}}\n"
+    variant = variants(study_file(tmp_path, text))["deep-gcn"]
+    assert (variant.task, variant.config.data.limit, variant.config.model.layers) == ("small-zinc", 50, 9)
+    assert variant.config.train.lr == 1e-4
+
+
+def test_a_class_that_workers_cannot_import_is_refused_with_the_fix():
+    notebook = {"__name__": "__main__"}
+    exec("class Mine: pass", notebook)
+    with pytest.raises(InputError, match="%%writefile my_parts.py.*my_parts.py:Mine"):
+        compose(task="zinc", model=notebook["Mine"])
+
+
+@pytest.mark.parametrize("study", registry.names("studies"))
+def test_shipped_studies_expand_and_their_effective_configs_rebuild(study):
+    grid = compose(study)[1]
+    assert sum(variant.is_base for variant in grid.variants) == len({variant.task for variant in grid.variants})
+    for variant in grid.variants:
+        assert Config.from_settings(variant.config.effective()).effective() == variant.config.effective()
