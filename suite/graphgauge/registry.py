@@ -15,12 +15,41 @@ _PACKAGE = Path(__file__).parent
 CATALOG = _PACKAGE / "catalog" if (_PACKAGE / "catalog").is_dir() else _PACKAGE.parents[1] / "tasks"
 
 SOURCES = {
-    "zinc": "graphgauge.data.sources.zinc:Zinc",
-    "ogb-graph": "graphgauge.data.sources.ogb_graph:OgbGraph",
-    "planetoid": "graphgauge.data.sources.pyg_nodes:Planetoid",
-    "heterophilous": "graphgauge.data.sources.pyg_nodes:Heterophilous",
-    "rdkit-chembl": "graphgauge.data.sources.rdkit_samples:ChemblActivity",
-    "rdkit-nci": "graphgauge.data.sources.rdkit_samples:NciComputed",
+    name: f"graphgauge.data.{place}"
+    for name, place in {
+        "zinc": "sources.zinc:Zinc",
+        "ogb-graph": "sources.ogb:OgbGraph",
+        "ogb-arxiv": "sources.ogb:Arxiv",
+        "pcqm4mv2": "sources.ogb:Pcqm4mV2",
+        "peptides": "sources.long_range:Peptides",
+        "superpixels": "sources.long_range:Superpixels",
+        "pcqm-contact": "sources.long_range:PcqmContact",
+        "gnn-benchmark": "sources.gnn_benchmark:GnnBenchmark",
+        "csl-files": "sources.gnn_benchmark:CslFiles",
+        "malnet": "sources.malnet:MalNetTiny",
+        "planetoid": "sources.node_sets:Planetoid",
+        "coauthor-amazon": "sources.node_sets:CoauthorAmazon",
+        "heterophilous": "sources.node_sets:Heterophilous",
+        "tu": "sources.tu:Tu",
+        "moleculenet": "sources.moleculenet:MoleculeNet",
+        "sr25": "sources.hard_pairs:Sr25",
+        "brec": "sources.hard_pairs:Brec",
+        "rdkit-chembl": "sources.rdkit_samples:ChemblActivity",
+        "rdkit-nci": "sources.rdkit_samples:NciComputed",
+        "sparse-graph": "generators.large:SparseGraph",
+        "block-model": "generators.large:BlockModel",
+        "block-pattern": "generators.communities:Pattern",
+        "block-cluster": "generators.communities:Cluster",
+        "neighbors-match": "generators.trees:NeighborsMatch",
+        "distant-label": "generators.trees:DistantLabel",
+        "csl": "generators.lookalikes:Csl",
+        "ring-pair": "generators.lookalikes:RingPair",
+        "smiles-table": "own.smiles:SmilesTable",
+        "node-edge-tables": "own.node_tables:NodeEdgeTables",
+        "tu-files": "own.tu:TuFiles",
+        "arrays": "own.arrays:ArrayFile",
+        "pyg-file": "own.objects:PygFile",
+    }.items()
 }
 
 Shelf = Literal["tasks", "models", "studies"]
@@ -66,6 +95,7 @@ class Recipe(Document):
 
 class Task(Document):
     description: str = ""
+    size: str = ""  # for `graphgauge list`, which must not need the data
     extends: str | None = None
     set: Settings = {}  # data, loss, metric and training budget
     recipes: dict[str, Recipe] = {}
@@ -135,7 +165,7 @@ def task(reference: str, _extended_by: tuple[str, ...] = ()) -> Task:
     parent = task(found.extends, (*_extended_by, reference))
     # A paper's recipe for one dataset is only a default on another.
     inherited = {name: Recipe(set=recipe.set) for name, recipe in parent.recipes.items()}
-    return Task(description=found.description, set=parent.set | found.set, recipes=inherited | found.recipes)
+    return found.model_copy(update={"set": parent.set | found.set, "recipes": inherited | found.recipes})
 
 
 def preset(reference: str) -> Preset:

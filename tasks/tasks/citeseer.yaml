@@ -1,4 +1,5 @@
 description: Topic of each of 3,327 papers in a citation graph (public split)
+size: 3,327 nodes
 extends: _planetoid
 set: {data.name: CiteSeer}
 recipes:

@@ -1,4 +1,5 @@
 description: A computed, ZINC-like target (penalised logP) on the NCI molecules that ship with RDKit
+size: 4,991 graphs
 set:
   data: {source: rdkit-nci, level: graph, kind: regression}
   model.pool: sum

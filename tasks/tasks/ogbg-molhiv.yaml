@@ -1,4 +1,5 @@
 description: Whether each of 41,127 molecules inhibits HIV replication
+size: 41,127 graphs
 extends: _ogbg-mol
 set: {data.name: ogbg-molhiv}
 recipes:

@@ -1,4 +1,5 @@
 description: Topic of each of 19,717 papers on diabetes in a citation graph (public split)
+size: 19,717 nodes
 extends: _planetoid
 set: {data.name: PubMed}
 recipes:

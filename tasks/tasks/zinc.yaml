@@ -1,4 +1,5 @@
 description: Constrained solubility of 12,000 drug-like molecules (the ZINC subset)
+size: 12,000 graphs
 set:
   data: {source: zinc, level: graph, kind: regression}
   model: {pool: sum, rwse.steps: 20, rwse.width: 28}

@@ -8,18 +8,23 @@ from graphgauge.config.base import Count, Natural, NonNegative, Positive, Sectio
 from graphgauge.config.data import Kind
 
 Loss = Literal["l1", "squared", "cross-entropy", "weighted-cross-entropy"]
-Metric = Literal["mae", "rmse", "accuracy", "mean-recall", "macro-f1", "roc-auc", "ap"]
+Metric = Literal[
+    "mae", "rmse", "accuracy", "mean-recall", "macro-f1", "roc-auc", "ap", "mrr-raw", "mrr-filtered", "mrr-extended",
+]  # fmt: skip
+Diagnostic = Literal["dirichlet-energy", "training-fit"]
 
 # The first of each is the default.
 LOSSES: dict[Kind, tuple[Loss, ...]] = {
     "regression": ("squared", "l1"),
     "binary": ("cross-entropy", "weighted-cross-entropy"),
     "multiclass": ("cross-entropy", "weighted-cross-entropy"),
+    "ranking": ("cross-entropy",),
 }
 METRICS: dict[Kind, tuple[Metric, ...]] = {
     "regression": ("rmse", "mae"),
     "binary": ("roc-auc", "ap", "accuracy", "mean-recall", "macro-f1"),
     "multiclass": ("accuracy", "mean-recall", "macro-f1"),
+    "ranking": ("mrr-raw", "mrr-filtered", "mrr-extended"),
 }
 
 
@@ -39,6 +44,7 @@ class TrainConfig(Section):
     loss: Loss = "squared"
     metric: Metric = "rmse"
     standardize_targets: bool = True  # by the training split's mean and spread; scores stay in original units
+    diagnostic: Diagnostic | None = None  # an extra measurement, kept in the run's details
 
     @model_validator(mode="after")
     def _warm_up_ends(self) -> Self:

@@ -1,8 +1,9 @@
 """From a data config to packed graphs in the cache. Finding a packed dataset needs no torch."""
 
 import dataclasses
-import io
-from contextlib import redirect_stderr, redirect_stdout
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from graphgauge import plugins, registry
 from graphgauge.config import DataConfig
 from graphgauge.data import cache
 from graphgauge.data.graphs import Graphs, Info
-from graphgauge.data.sources import Source
+from graphgauge.data.sources import DAMAGE, Source
 from graphgauge.errors import InputError, unknown
 from graphgauge.identity import digest, files_digest, source_digest
 
@@ -61,8 +62,9 @@ def prepare(config: DataConfig, root: Path) -> Dataset:
 
     def build() -> tuple[cache.Arrays, dict[str, Any]]:
         if config.limit is None:
-            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):  # the loaders chatter
+            with damage_explained(origin):
                 graphs = origin.load()
+            graphs = graphs.standardized() if config.standardize_features else graphs
         else:
             graphs = prepare(config.model_copy(update={"limit": None}), root).graphs().limited(config.limit)
         if (graphs.info.level, graphs.info.kind) != (config.level, config.kind):
@@ -73,6 +75,19 @@ def prepare(config: DataConfig, root: Path) -> Dataset:
         return graphs.arrays(), dataclasses.asdict(graphs.info)
 
     return Dataset(cache.ensure(_SHELF, _key(origin), build))
+
+
+@contextmanager
+def damage_explained(origin: Source) -> Iterator[None]:
+    try:
+        yield
+    except DAMAGE as error:
+        if isinstance(error, InputError) or not (files := origin.files()):
+            raise
+        raise InputError(
+            f"Cannot read {os.path.commonpath(files)}: a file is damaged or not in the expected format "
+            f"({type(error).__name__}: {error})."
+        ) from error
 
 
 def _key(origin: Source) -> str:

@@ -1,7 +1,7 @@
 """A dataset as a few flat arrays with offsets."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -10,6 +10,7 @@ import numpy as np
 from graphgauge.config.data import Kind, Level
 
 PARTS = ("train", "val", "test")
+LINK_WIDTH = 64  # on a link-level task a model gives each node a vector, and a link's score is a dot product
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Info:
 
     level: Level
     kind: Kind
-    outputs: int  # target columns, or classes
+    outputs: int  # target columns, classes, or the width of the node vectors that score links
     node_vocabulary: tuple[int, ...]  # the number of categories in each categorical column
     node_features: int
     edge_vocabulary: tuple[int, ...]
@@ -33,9 +34,10 @@ class Info:
     def describe(self) -> list[str]:
         """Lines for the user to check before training starts."""
         graphs = "1 graph" if self.graphs == 1 else f"{self.graphs:,} graphs"
-        outputs = "classes" if self.kind == "multiclass" else "targets" if self.outputs > 1 else "target"
+        noun = {"multiclass": "classes", "ranking": "numbers a node"}.get(self.kind)
+        noun = noun or ("targets" if self.outputs > 1 else "target")
         size = f"{graphs}, {self.nodes:,} nodes, {self.edges:,} directed edges"
-        return [f"{size}; {self.level}-level {self.kind}, {self.outputs} {outputs}.", *self.notes]
+        return [f"{size}; {self.level}-level {self.kind}, {self.outputs} {noun}.", *self.notes]
 
     @classmethod
     def from_json(cls, content: dict[str, Any]) -> Self:
@@ -70,8 +72,10 @@ class Graphs:
     edge_types: np.ndarray  # [edges]: a row of type_categories
     type_categories: np.ndarray  # [types, columns]
     edge_features: np.ndarray  # [edges, features]
-    y: np.ndarray  # [graphs or nodes, columns], float64. NaN is a missing label; a class is its number
+    y: np.ndarray  # [graphs, nodes or links, columns], float64. NaN is a missing label; a class is its number
     splits: tuple[Split, ...] = field(default=())
+    link_ptr: np.ndarray | None = None  # [graphs + 1], on a link-level task
+    links: np.ndarray | None = None  # [links, 2]: the head and the tail of each labelled pair
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -96,6 +100,9 @@ class Graphs:
         kept = np.unique(np.concatenate([part for split in heads for part in split]))
         nodes, node_ptr = spans(self.node_ptr, kept)
         edges, edge_ptr = spans(self.edge_ptr, kept)
+        labelled, link_ptr = (kept if self.info.level == "graph" else nodes), None
+        if self.link_ptr is not None:
+            labelled, link_ptr = spans(self.link_ptr, kept)
         return dataclasses.replace(
             self,
             info=dataclasses.replace(self.info, **_sizes(node_ptr, edge_ptr)),
@@ -107,9 +114,25 @@ class Graphs:
             node_features=self.node_features[nodes],
             edge_types=self.edge_types[edges],
             edge_features=self.edge_features[edges],
-            y=self.y[kept if self.info.level == "graph" else nodes],
+            y=self.y[labelled],
+            link_ptr=link_ptr,
+            links=None if self.links is None else self.links[labelled],
             splits=tuple(Split(*(np.searchsorted(kept, part) for part in split)) for split in heads),
         )
+
+    def standardized(self) -> "Graphs":
+        """Each continuous feature column with mean 0 and spread 1. No label plays a part."""
+        nodes, edges = _standardized(self.node_features), _standardized(self.edge_features)
+        return dataclasses.replace(self, node_features=nodes, edge_features=edges)
+
+
+def _standardized(columns: np.ndarray) -> np.ndarray:
+    if not columns.size:
+        return columns
+    mean, spread = columns.mean(0, dtype=np.float64), columns.std(0, dtype=np.float64)
+    is_flag = ((columns == 0) | (columns == 1)).all(0)  # a rare word would become a huge number
+    mean[is_flag], spread[is_flag | (spread == 0)] = 0, 1
+    return ((columns - mean) / spread).astype(np.float32)
 
 
 def offsets(counts: np.ndarray | Sequence[int]) -> np.ndarray:
@@ -158,6 +181,8 @@ def pack(
     edge_features: np.ndarray | None = None,
     node_vocabulary: Sequence[int] | None = None,
     edge_vocabulary: Sequence[int] | None = None,
+    link_counts: np.ndarray | Sequence[int] | None = None,
+    links: np.ndarray | None = None,
     notes: Sequence[str] = (),
 ) -> Graphs:
     """Graphs from arrays that hold them end to end, each with its own node numbers from 0.
@@ -173,10 +198,11 @@ def pack(
     edge_features = _columns(edge_features, edges, np.float32)[order]
     edge_types, type_categories = _distinct_rows(edge_categories)
     y = _columns(y, 0, np.float64)
+    outputs = int(np.nanmax(y)) + 1 if kind == "multiclass" else y.shape[1]
     info = Info(
         level=level,
         kind=kind,
-        outputs=int(np.nanmax(y)) + 1 if kind == "multiclass" else y.shape[1],
+        outputs=LINK_WIDTH if level == "link" else outputs,
         node_vocabulary=tuple(node_vocabulary or _vocabulary(node_categories)),
         node_features=node_features.shape[1],
         edge_vocabulary=tuple(edge_vocabulary or _vocabulary(type_categories)),
@@ -198,6 +224,31 @@ def pack(
         edge_features=edge_features,
         y=y,
         splits=tuple(Split(*(np.asarray(getattr(s, part), np.int64) for part in PARTS)) for s in splits),
+        link_ptr=None if link_counts is None else offsets(link_counts),
+        links=None if links is None else links.astype(np.int32),
+    )
+
+
+def pack_one_graph(edges: np.ndarray, y: np.ndarray, **rest: Any) -> Graphs:
+    """A node-level task on the graph whose `edges` are [2, edges]."""
+    senders, receivers = edges
+    sizes: dict[str, Any] = {"node_counts": [len(y)], "edge_counts": [len(senders)]}
+    return pack(level="node", senders=senders, receivers=receivers, y=y, **sizes, **rest)
+
+
+def pack_each(graphs: Sequence[Mapping[str, Any]], **rest: Any) -> Graphs:
+    """Each graph has `nodes`, `edges` [2, edges], and its own rows of any of `pack`'s arrays."""
+    senders, receivers = np.concatenate([graph["edges"] for graph in graphs], axis=1)
+    for name in graphs[0].keys() - {"nodes", "edges"}:
+        rest[name] = np.concatenate([graph[name] for graph in graphs])
+    if "links" in rest:
+        rest["link_counts"] = [len(graph["links"]) for graph in graphs]
+    return pack(
+        node_counts=[graph["nodes"] for graph in graphs],
+        edge_counts=[graph["edges"].shape[1] for graph in graphs],
+        senders=senders,
+        receivers=receivers,
+        **rest,
     )
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphgauge.data.graphs import Graphs
-from graphgauge.data.molecules import featurise, pack_molecules, parse_smiles
+from graphgauge.data.molecules import Molecules, parse_smiles, rejection_notes
 from graphgauge.data.sources import Source
 from graphgauge.data.splits import random_split
 
@@ -22,14 +22,13 @@ def _rdkit_folder() -> Path:
 def _read_molecules(path: Path) -> tuple[dict[str, Any], list[str]]:
     """The molecules of a .smi file by name, and a note on those that RDKit rejects."""
     parsed = {name: parse_smiles(smiles) for smiles, name in map(str.split, path.read_text().splitlines())}
-    rejected = [str(row) for row, molecule in enumerate(parsed.values(), 1) if molecule is None]
-    notes = [f"RDKit rejects {len(rejected)} molecules, left out: rows {', '.join(rejected)} of {path.name}."]
-    return {name: mol for name, mol in parsed.items() if mol is not None}, notes if rejected else []
+    rejected = [row for row, molecule in enumerate(parsed.values(), 1) if molecule is None]
+    return {name: mol for name, mol in parsed.items() if mol is not None}, rejection_notes(rejected, path.name)
 
 
 def _regression(molecules: dict[str, Any], targets: Any, notes: list[str]) -> Graphs:
-    graphs = [featurise(molecule) for molecule in molecules.values()]
-    return pack_molecules(graphs, np.array(targets), "regression", [random_split(len(graphs))], notes)
+    splits = [random_split(len(molecules))]
+    return Molecules(molecules.values()).pack(y=np.array(targets), kind="regression", splits=splits, notes=notes)
 
 
 class ChemblActivity(Source):

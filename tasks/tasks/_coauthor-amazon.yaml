@@ -1,0 +1,3 @@
+set:
+  data: {source: coauthor-amazon, level: node, kind: multiclass}
+  train.epochs: 200
