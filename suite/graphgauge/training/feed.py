@@ -12,6 +12,7 @@ from graphgauge.config import Config
 from graphgauge.data.batch import Batch
 from graphgauge.data.graphs import spans
 from graphgauge.encodings import Encoded
+from graphgauge.training.links import Links, link_labels
 
 
 class Step(NamedTuple):
@@ -19,6 +20,15 @@ class Step(NamedTuple):
     y: np.ndarray
     graphs: float  # a step on some of one graph's training nodes counts as that share of the graph
     nodes: float
+    links: Links | None = None
+
+    def outputs(self, model: torch.nn.Module) -> torch.Tensor:
+        """A row for each label. A link's holds its logit and, in evaluation, its reciprocal ranks."""
+        outputs = model(self.batch)
+        if self.links is None:
+            return outputs
+        logits = self.links.logits(outputs)
+        return logits if model.training else torch.cat([logits, self.links.reciprocal_ranks(outputs)], dim=1)
 
 
 class Feed:
@@ -35,6 +45,8 @@ class Feed:
 
     def labels(self, items: np.ndarray) -> np.ndarray:
         graphs = self.encoded.graphs
+        if graphs.info.level == "link":
+            return link_labels(graphs, items)
         per_item = self.is_one_graph or graphs.info.level == "graph"
         return graphs.y[items if per_item else spans(graphs.node_ptr, items)[0]]
 
@@ -51,4 +63,6 @@ class Feed:
                 yield Step(batch, self.labels(chosen), share, share * batch.nodes)
             else:
                 batch = self.encoded.batch(chosen).to(self.device)
-                yield Step(batch, self.labels(chosen), len(chosen), batch.nodes)
+                graphs = self.encoded.graphs
+                links = Links.of(graphs, chosen) if graphs.info.level == "link" else None
+                yield Step(batch, self.labels(chosen), len(chosen), batch.nodes, links)

@@ -16,7 +16,7 @@ from graphgauge.encodings import Encoded
 from graphgauge.identity import stream_seed
 from graphgauge.models.graph_bert import GraphBert
 from graphgauge.records import Epoch, Outcome
-from graphgauge.training import checkpoint
+from graphgauge.training import checkpoint, diagnostics
 from graphgauge.training.feed import Feed, Step
 from graphgauge.training.memory import MemoryMeter
 from graphgauge.training.metrics import Score
@@ -83,7 +83,7 @@ class Trainer:
         return Outcome.model_validate(ending | self._measurements() | {"ops": dict(sorted(used.items())) | user_parts})
 
     def step(self, step: Step) -> Tensor:
-        loss = self.objective.loss(self.model(step.batch), self.objective.targets(step.y).to(self.device))
+        loss = self.objective.loss(step.outputs(self.model), self.objective.targets(step.y).to(self.device))
         self.optimiser.step(loss)
         return loss.detach()
 
@@ -91,7 +91,7 @@ class Trainer:
         """The loss and the score."""
         self.model.eval()
         with torch.no_grad():
-            outputs = torch.cat([self.model(step.batch) for step in self.feed.steps(items)]).cpu()
+            outputs = torch.cat([step.outputs(self.model) for step in self.feed.steps(items)]).cpu()
         if not outputs.isfinite().all():
             raise Diverged(f"The predictions are not finite after epoch {len(self.progress.epochs) + 1}.")
         y = self.feed.labels(items)
@@ -146,10 +146,15 @@ class Trainer:
         return loss
 
     def _final_scores(self) -> dict[str, object]:
+        if self.config.train.diagnostic == "training-fit" and (last := self.evaluate(self.split.train)[1]):
+            losses = [epoch["train_loss"] for epoch in self.progress.epochs]
+            self.progress.details |= diagnostics.training_fit(last.value, losses, self.feed.count(self.split.train))
         self.model.load_state_dict(self.progress.best_weights)
+        if self.config.train.diagnostic == "dirichlet-energy":
+            self.progress.details |= diagnostics.dirichlet_energy(self.model, self.feed.steps(self.split.val))
         train, test = self.evaluate(self.split.train)[1], self.evaluate(self.split.test)[1]
         constant = self.objective.constant_score(self.feed.labels(self.split.test))
-        assert test is not None and constant is not None, "the test split was checked before training"
+        assert test is not None, "the test split was checked before training"
         return {
             "status": "ok",
             "best_epoch": self.progress.best_epoch,
@@ -157,7 +162,7 @@ class Trainer:
             "val_score": self.progress.best_score,
             "test_score": test.value,
             "targets_scored": test.columns,
-            "constant_score": constant.value,
+            "constant_score": constant.value if constant else None,
         }
 
     def _measurements(self) -> dict[str, object]:

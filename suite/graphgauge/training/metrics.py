@@ -40,6 +40,8 @@ def scorable_columns(metric: Metric, y: np.ndarray) -> list[int]:
 
 
 def require_scorable(metric: Metric, y: np.ndarray, part: str) -> None:
+    if metric.startswith("mrr") and not (y[:, 0] == 1).any():
+        raise InputError(f"The {part} split cannot be scored by {metric}: it has no true link.")
     if not scorable_columns(metric, y):
         lacks = "both classes" if metric in ("roc-auc", "ap") else "a known label"
         raise InputError(f"The {part} split cannot be scored by {metric}: none of its targets has {lacks}.")

@@ -10,6 +10,7 @@ from torch import Tensor
 from graphgauge.config import TrainConfig
 from graphgauge.data.graphs import Info
 from graphgauge.training import metrics
+from graphgauge.training.links import MRR_VARIANTS
 
 
 class Objective:
@@ -34,11 +35,13 @@ class Objective:
 
     def loss(self, outputs: Tensor, targets: Tensor) -> Tensor:
         """The mean over known labels, and zero if there are none."""
+        if self.kind == "ranking":
+            outputs, targets = outputs[:, :1], targets[:, :1]
         weights, targets = (~targets.isnan()).to(outputs.dtype), targets.nan_to_num()
         is_weighted = self.config.loss == "weighted-cross-entropy"
         if self.kind == "regression":
             errors = (outputs - targets).abs() if self.config.loss == "l1" else (outputs - targets).square()
-        elif self.kind == "binary":
+        elif self.kind in ("binary", "ranking"):
             errors = F.binary_cross_entropy_with_logits(outputs, targets, reduction="none")
             if is_weighted:
                 positive_share = (targets * weights).sum(0) / weights.sum(0).clamp(min=1)
@@ -52,8 +55,13 @@ class Objective:
         return (errors * weights).sum() / weights.sum().clamp(min=1e-12)
 
     def score(self, outputs: Tensor, y: np.ndarray) -> metrics.Score | None:
+        if self.kind == "ranking":
+            ranks = outputs[:, 1 + MRR_VARIANTS.index(self.config.metric)].numpy()
+            return metrics.Score(float(ranks @ y[:, 1]), 1)
         return metrics.score(self.config.metric, self.kind, y, outputs.numpy() * self.scale + self.offset)
 
     def constant_score(self, y: np.ndarray) -> metrics.Score | None:
         """The score of always predicting the training mean, or the commonest training class."""
+        if self.kind == "ranking":
+            return None
         return metrics.score(self.config.metric, self.kind, y, np.tile(self.constant, (len(y), 1)))
