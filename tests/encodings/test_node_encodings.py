@@ -9,11 +9,11 @@ import scipy.linalg
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from small_graphs import from_networkx
 
 from graphgauge.encodings import centrality, intimacy, roles, spectra, walks
 from graphgauge.encodings.adjacency import Adjacency
 from graphgauge.errors import InputError
+from small_graphs import from_networkx
 
 # Sparse ones have isolated nodes and many components.
 graph = st.builds(nx.gnp_random_graph, st.integers(1, 40), st.sampled_from([0, 0.04, 0.1, 0.4]), st.integers(0, 99))

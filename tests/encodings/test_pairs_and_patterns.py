@@ -8,12 +8,12 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from small_graphs import config_for, from_networkx
 
 from graphgauge import ops
 from graphgauge.data.structure import Segments
 from graphgauge.encodings import Encoded, expanders, paths, patterns, walks
 from graphgauge.encodings.adjacency import Adjacency
+from small_graphs import config_for, from_networkx
 
 graph = st.builds(nx.gnp_random_graph, st.integers(1, 20), st.sampled_from([0, 0.1, 0.2, 0.5]), st.integers(0, 99))
 datasets = st.lists(graph, min_size=1, max_size=3)

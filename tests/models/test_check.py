@@ -1,12 +1,12 @@
 """`check` passes every shipped model and part, and catches each planted fault and no other."""
 
 import pytest
-from small_graphs import config_for
 
 from graphgauge import InputError, registry
 from graphgauge.config.model import ATTENTIONS, ENCODINGS, LOCAL_LAYERS
 from graphgauge.studies.check import check_configs
 from graphgauge.training.checks import check
+from small_graphs import config_for
 
 ABLATIONS = [
     *(("gps", {"model.local": name}) for name in LOCAL_LAYERS),

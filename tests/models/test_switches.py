@@ -3,12 +3,12 @@
 import numpy as np
 import pytest
 import torch
-from small_graphs import built, config_for
 
 from graphgauge import InputError, ops
 from graphgauge.config import ModelConfig
 from graphgauge.config.model import ATTENTIONS, ENCODINGS, LOCAL_LAYERS
 from graphgauge.data.probes import ORDINARY, probe_graphs
+from small_graphs import built, config_for
 
 SMALL = {"model.layers": 2, "model.width": 24, "model.rwse.width": 4, "model.heat.width": 4}
 OTHER_VALUES = {

@@ -1,8 +1,8 @@
 import json
 
 import pytest
-from fake_records import fake_record
 
+from fake_records import fake_record
 from graphgauge import InputError
 from graphgauge.files import atomic_writer
 from graphgauge.records import FORMAT_VERSION, Results

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 import torch
-from small_graphs import built, config_for
 
 from graphgauge import ops, registry
 from graphgauge.config.model import ATTENTIONS
 from graphgauge.data.probes import probe_graphs
 from graphgauge.encodings import Encoded
 from graphgauge.training.loop import Trainer
+from small_graphs import built, config_for
 
 CASES = [*((name, {}) for name in registry.names("models")), *(("gps", {"model.attention": a}) for a in ATTENTIONS)]
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")

@@ -9,13 +9,13 @@ import networkx as nx
 import numpy as np
 import pytest
 import torch
-from small_graphs import built, config_for, from_networkx
 
 from graphgauge.config import TrainConfig
 from graphgauge.data.graphs import Split
 from graphgauge.encodings import Encoded
 from graphgauge.training import loop
 from graphgauge.training.optimiser import Optimiser, learning_rate
+from small_graphs import built, config_for, from_networkx
 
 CPU = torch.device("cpu")
 SMALL = {"model.layers": 2, "model.width": 24, "model.rwse.width": 4, "train.epochs": 6, "train.batch_size": 16}

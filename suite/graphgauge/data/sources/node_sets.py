@@ -52,8 +52,7 @@ class Planetoid(_LooseFiles):
             simple_undirected(citing, cited, len(y)),
             y,
             kind="multiclass",
-            # Word counts are scaled to sum to 1 in each paper, as in the GCN and Graph-BERT papers.
-            node_features=x / x.sum(1, keepdims=True).clip(min=1),
+            node_features=x,
             splits=[Split(train, val, np.sort(test))],
         )
 
