@@ -33,6 +33,18 @@ def _by_name(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def _task_references(task: Any) -> Any:
+    """Data in memory becomes a file, since runs happen in other processes."""
+    if task is None or isinstance(task, str | Path):
+        return task
+    # A list of PyG's graphs is one task; any other list is several.
+    if isinstance(task, list | tuple) and not any(hasattr(item, "node_stores") for item in task):
+        return [_task_references(item) for item in task]
+    from graphgauge.data.own.objects import as_file
+
+    return as_file(task)
+
+
 def compose(
     study: str | Path | None = None,
     *,
@@ -45,7 +57,7 @@ def compose(
     """The grid of a study with these changes, and the name that it gets by default."""
     base = Study() if study is None else registry.study(str(study))
     models = _by_name(as_list(model) or [])
-    given = {"tasks": task, "seeds": seeds, "set": set, "vary": vary}
+    given = {"tasks": _task_references(task), "seeds": seeds, "set": set, "vary": vary}
     changes = Study.parse(_by_name({key: value for key, value in given.items() if value is not None}))
     tasks = changes.tasks or base.tasks
     names = [short_name(reference) for reference in tasks]
@@ -111,8 +123,9 @@ def run(
 ) -> "pd.DataFrame":
     """Runs what is missing from a study, writes its tables and report, and returns the runs table.
 
-    `study` is a shipped name or a YAML file; the other arguments change it, or stand in for it. A run that
-    fails is a row with its `status` and `error`. Bad input raises `InputError` before any training.
+    `study` is a shipped name or a YAML file; the other arguments change it, or stand in for it. `task` is a name,
+    a path, a DataFrame of SMILES, or PyG's `Data` objects or datasets. A run that fails is a row with its `status`
+    and `error`. Bad input raises `InputError` before any training.
     """
     default_name, grid = compose(study, task=task, model=model, vary=vary, set=set, seeds=seeds)
     options = {"jobs": jobs, "threads": threads, "device": device, "retry_failed": retry_failed}

@@ -1,8 +1,9 @@
 """Names to things: the YAML catalogue of tasks, models and studies, and the table of data sources."""
 
 import functools
+import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
 from ruamel.yaml import YAML, YAMLError
@@ -127,6 +128,7 @@ def parse_yaml(source: Path | str) -> Any:
         raise InputError(f"Cannot read {source}: {error}") from None
 
 
+@functools.cache
 def names(shelf: Shelf) -> list[str]:
     """Shipped names. A file that starts with `_` is only there to be extended."""
     return sorted(path.stem for path in (CATALOG / shelf).glob("[!_]*.yaml"))
@@ -134,9 +136,21 @@ def names(shelf: Shelf) -> list[str]:
 
 def short_name(reference: str) -> str:
     """What tables call a shipped name or a user's file."""
-    if is_import_path(reference):
+    if is_import_path(reference) and not Path(reference).exists():
         return reference.rpartition(":")[2]
-    return Path(reference).stem if reference.lower().endswith(YAML_SUFFIXES) else reference.lower()
+    if reference.lower().endswith(YAML_SUFFIXES):
+        return Path(reference).stem
+    if not _is_path(reference):
+        return reference.lower()
+    path = Path(os.path.normpath(Path(reference).expanduser().absolute()))
+    return path.name if path.is_dir() else Path(path.name.removesuffix(".gz")).stem
+
+
+def _is_path(reference: str) -> bool:
+    """A shipped name wins over a folder of the same name, which is then written `./name`."""
+    if any(reference.lower() in names(shelf) for shelf in get_args(Shelf)):
+        return False
+    return os.sep in reference or "." in reference or Path(reference).exists()
 
 
 _Document = TypeVar("_Document", bound=Document)
@@ -159,7 +173,13 @@ def _shipped(path: Path) -> Any:
 def task(reference: str, _extended_by: tuple[str, ...] = ()) -> Task:
     if reference in _extended_by:
         raise InputError(f"The task {reference} extends itself.")
+    if _is_path(reference) and not reference.lower().endswith(YAML_SUFFIXES):
+        return Task(set={"data.path": reference})
     found = _load(Task, "tasks", reference)
+    # A task file names its data from its own folder.
+    paths = {key: Path(str(found.set[key])).expanduser() for key in ("data.path", "data.edges") if key in found.set}
+    beside = {key: str(Path(reference).expanduser().parent / path) for key, path in paths.items()}
+    found = found.model_copy(update={"set": found.set | beside})
     if found.extends is None:
         return found
     parent = task(found.extends, (*_extended_by, reference))

@@ -29,7 +29,13 @@ def _assignments(texts: list[str] | None, flag: str, template: str) -> dict[str,
             raise InputError(f"{flag} takes KEY=VALUE, not '{text}'.")
         if key in parsed:
             raise InputError(f"{flag} gives {key} twice.")
-        parsed[key] = parse_yaml(template.format(value))
+        try:
+            parsed[key] = parse_yaml(template.format(value))
+        except InputError:
+            raise InputError(
+                f"Cannot read the value in {flag} '{text}'. Put quotes around a name that has brackets, commas or "
+                f'colons, as in {key}=["logS [mol/L]"].'
+            ) from None
     return parsed
 
 

@@ -51,7 +51,7 @@ def source(config: DataConfig, root: Path) -> Source:
 def find(config: DataConfig, root: Path) -> Dataset | None:
     """The dataset, if the raw files as they are now have been packed."""
     origin = source(config, root)
-    entry = cache.find(_SHELF, _key(origin)) if origin.is_present() else None
+    entry = cache.find(_SHELF, key(origin)) if origin.is_present() else None
     return Dataset(entry) if entry else None
 
 
@@ -74,7 +74,7 @@ def prepare(config: DataConfig, root: Path) -> Dataset:
             )
         return graphs.arrays(), dataclasses.asdict(graphs.info)
 
-    return Dataset(cache.ensure(_SHELF, _key(origin), build))
+    return Dataset(cache.ensure(_SHELF, key(origin), build))
 
 
 @contextmanager
@@ -90,5 +90,5 @@ def damage_explained(origin: Source) -> Iterator[None]:
         ) from error
 
 
-def _key(origin: Source) -> str:
+def key(origin: Source) -> str:
     return digest(origin.config.dotted(), files_digest(origin.files()), origin.versions(), source_digest("data"))

@@ -17,6 +17,7 @@ from graphgauge.identity import digest
 from graphgauge.records import Index, Record
 from graphgauge.report.boards import Board, boards
 from graphgauge.report.cautions import missing_runs, study_cautions, task_cautions
+from graphgauge.report.diagnostics import draw_diagnostics
 from graphgauge.report.findings import findings
 from graphgauge.report.formats import counted, setting_text
 from graphgauge.report.plots import Plot, draw
@@ -49,6 +50,7 @@ def write_page(records: Sequence[Record], summary: pd.DataFrame, index: Index | 
         task = tasks[board.task]
         heading = board.task if boards_of_task[board.task] == 1 else f"{board.task} ({board.metric})"
         plots = draw(board, {variant.name: variant for variant in task.variants}, styles)
+        plots += draw_diagnostics(task)
         sections.append(_Section(heading, _slug(heading), board, findings(board), [*task_cautions(task)], plots))
 
     html = _template().render(

@@ -9,7 +9,7 @@ from graphgauge.records import Label
 # Okabe and Ito's palette for colour-blind readers. Its yellow is too faint on white, so Tol's wine stands in.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#882255")
 # No palette has thirty such colours, so each further round of it takes another marker and dash pattern.
-_MARKERS = ("o", "s", "^", "v", "P", "X", "<", ">", "*")
+MARKERS = ("o", "s", "^", "v", "P", "X", "<", ">", "*")
 Dashes = Literal["-", "--", "-.", ":"]
 _DASHES: tuple[Dashes, ...] = ("-", "--", "-.", ":")
 
@@ -31,5 +31,5 @@ def variant_styles(labels: Iterable[Label]) -> dict[str, Style]:
     styles = {} if base is None else {base: _BASE}
     for position, name in enumerate(dict.fromkeys(label.variant for label in in_order if label.variant != base)):
         turn, colour = divmod(position, len(COLOURS))
-        styles[name] = Style(COLOURS[colour], _MARKERS[turn % len(_MARKERS)], _DASHES[turn % len(_DASHES)])
+        styles[name] = Style(COLOURS[colour], MARKERS[turn % len(MARKERS)], _DASHES[turn % len(_DASHES)])
     return styles

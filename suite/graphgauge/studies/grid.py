@@ -40,13 +40,22 @@ class Grid:
     given_keys: tuple[GivenKey, ...]  # every key that the user set, anywhere in the study
 
 
+def _data(settings: Settings) -> DataConfig:
+    return DataConfig.parse({key[5:]: value for key, value in settings.items() if key.startswith("data.")}, "data.")
+
+
 def resolve(task: Task, model: str, settings: Settings) -> Config:
     """Later layers win: level defaults, the model's preset, the task, its recipe for the model, the user."""
     defaults, preset = registry.level_defaults(), registry.preset(model)
     recipe = task.recipes.get(short_name(model), registry.Recipe())
     specific = task.set | recipe.set | settings
     check_keys(specific)
-    data = DataConfig.parse({key[5:]: value for key, value in specific.items() if key.startswith("data.")}, "data.")
+    data = _data(specific)
+    if data.path is not None:
+        from graphgauge.data.own.survey import survey
+
+        specific |= survey(data)
+        data = _data(specific)
     layers = [defaults.set, defaults.node, preset.set, preset.node] if data.is_one_graph else [defaults.set, preset.set]
     merged: Settings = {"train.loss": LOSSES[data.kind][0], "train.metric": METRICS[data.kind][0]}
     for layer in (*layers, specific):

@@ -59,7 +59,7 @@ class DistantLabel(Generator):
                     "nodes": nodes,
                     "edges": both_ways(np.column_stack([children, parents])),
                     "node_categories": roles * classes + colours,
-                    "y": _label_at_first_node(nodes, answer),
+                    "y": _label_at_first_node(nodes, int(answer)),
                 }
             )
         splits = [random_split(len(graphs), 0, 0.6, 0.2, answers)]

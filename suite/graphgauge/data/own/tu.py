@@ -50,7 +50,7 @@ class _Files:
             raise InputError(f"{self.place} has no file NAME_{role}.txt, which a TU dataset needs.")
         try:
             with file.open(encoding="utf-8-sig") as stream, warnings.catch_warnings(action="ignore"):
-                values = np.loadtxt(stream, dtype, delimiter=",", ndmin=2)
+                values: np.ndarray = np.loadtxt(stream, dtype, delimiter=",", ndmin=2)
         except ValueError as error:
             raise InputError(f"{file}: {error} The TU format has only numbers, separated by commas.") from None
         if not values.size:

@@ -50,7 +50,7 @@ class MalNetTiny(PublicSource):
 def _graph(path: Path) -> dict[str, Any]:
     edges = np.loadtxt(path, np.int32, skiprows=_HEADER_LINES, ndmin=2).T
     nodes = int(edges.max()) + 1
-    return {"nodes": nodes, "edges": edges, "node_features": _degree_profile(*edges, nodes=nodes)}
+    return {"nodes": nodes, "edges": edges, "node_features": _degree_profile(edges[0], edges[1], nodes)}
 
 
 def _degree_profile(callers: np.ndarray, called: np.ndarray, nodes: int) -> np.ndarray:
