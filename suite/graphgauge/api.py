@@ -9,12 +9,16 @@ from rich.console import Console
 
 from graphgauge import plugins, registry
 from graphgauge.config.base import as_list
+from graphgauge.config.sweep import Sweep
 from graphgauge.errors import InputError
 from graphgauge.files import data_folder
 from graphgauge.findings import Finding
 from graphgauge.records import Results
 from graphgauge.registry import Study, short_name
+from graphgauge.studies.execute import execute
 from graphgauge.studies.grid import DEFAULT_MODEL, MODEL_KEY, Grid, expand
+from graphgauge.studies.preparation import Options
+from graphgauge.studies.sweep import Curves, sweep
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,7 +49,7 @@ def _task_references(task: Any) -> Any:
     return as_file(task)
 
 
-def compose(
+def _changed_study(
     study: str | Path | None = None,
     *,
     task: Any = None,
@@ -53,8 +57,8 @@ def compose(
     vary: Mapping[str, Sequence[Any]] | None = None,
     set: Mapping[str, Any] | None = None,
     seeds: int | Sequence[int] | None = None,
-) -> tuple[str, Grid]:
-    """The grid of a study with these changes, and the name that it gets by default."""
+) -> tuple[str, Study]:
+    """A study with these changes, and the name that it gets by default."""
     base = Study() if study is None else registry.study(str(study))
     models = _by_name(as_list(model) or [])
     given = {"tasks": _task_references(task), "seeds": seeds, "set": set, "vary": vary}
@@ -78,17 +82,39 @@ def compose(
     )
     varied = [key.rpartition(".")[2] for key in changes.vary]
     words = [short_name(str(study))] if study else [*names, *map(short_name, models or [DEFAULT_MODEL]), *varied]
-    return re.sub(r"[^\w.+-]+", "-", "-".join(words))[:100], expand(composed)
+    return re.sub(r"[^\w.+-]+", "-", "-".join(words))[:100], composed
+
+
+def compose(study: str | Path | None = None, **changes: Any) -> tuple[str, Grid]:
+    name, composed = _changed_study(study, **changes)
+    if composed.sweep is not None:
+        raise InputError(f"{study} is a scaling study. Run it with `graphgauge scale {study}`.")
+    return name, expand(composed)
+
+
+def compose_sweep(study: str | Path | None, sweep: Mapping[str, Any], **changes: Any) -> tuple[str, Curves]:
+    name, composed = _changed_study(study, **changes)
+    if study is not None and composed.sweep is None:
+        raise InputError(f"{study} has no `sweep`, so it is no scaling study. Run it with `graphgauge run {study}`.")
+    given = Sweep.parse(_by_name({key: value for key, value in sweep.items() if value is not None}))
+    merged = (composed.sweep or Sweep()).model_copy(update=given.model_dump(exclude_unset=True))
+    return name if study else f"scale-{name}", Curves.of(composed, merged)
+
+
+def _results_folder(out: Path, name: str) -> Path:
+    if name in ("", ".", "..") or Path(name).name != name:
+        raise InputError(f"The name '{name}' cannot be a folder's name.")
+    return out / "results" / name
 
 
 def run_grid(grid: Grid, name: str, out: Path, console: Console, **options: Any) -> "Report":
-    from graphgauge.studies.execute import Options, execute
+    execute(grid, Results(_results_folder(out, name)), Options(**options), console)
+    return write_report(_results_folder(out, name), out)
 
-    if name in ("", ".", "..") or Path(name).name != name:
-        raise InputError(f"The name '{name}' cannot be a folder's name.")
-    results = out / "results" / name
-    execute(grid, Results(results), Options(**options), console)
-    return write_report(results, out)
+
+def run_sweep(curves: Curves, name: str, out: Path, console: Console, **options: Any) -> "Report":
+    sweep(curves, _results_folder(out, name), Options(**options), console)
+    return write_report(_results_folder(out, name), out)
 
 
 def write_report(results: Path, out: Path | None = None) -> "Report":
@@ -131,6 +157,35 @@ def run(
     options = {"jobs": jobs, "threads": threads, "device": device, "retry_failed": retry_failed}
     console = Console(stderr=True, quiet=quiet)
     return run_grid(grid, name or default_name, Path(out).expanduser(), console, data=data_folder(data), **options).runs
+
+
+def scale(
+    study: str | Path | None = None,
+    *,
+    task: Any = None,
+    model: Any = None,
+    vary: Mapping[str, Sequence[Any]] | None = None,
+    set: Mapping[str, Any] | None = None,
+    sizes: Sequence[int] | None = None,
+    axis: str | None = None,
+    modes: Sequence[str] | None = None,
+    memory_limit: str | None = None,
+    time_limit: float | None = None,
+    out: str | Path = ".",
+    name: str | None = None,
+    data: str | Path | None = None,
+    threads: int | None = None,
+    device: str = "cpu",
+    retry_failed: bool = False,
+    quiet: bool = False,
+) -> "pd.DataFrame":
+    """Measures the missing points of a scaling study, writes its tables and report, and returns the points."""
+    swept = {"sizes": sizes, "axis": axis, "modes": modes, "memory_limit": memory_limit, "time_limit": time_limit}
+    default_name, curves = compose_sweep(study, swept, task=task, model=model, vary=vary, set=set)
+    options = {"data": data_folder(data), "threads": threads, "device": device, "retry_failed": retry_failed}
+    return run_sweep(
+        curves, name or default_name, Path(out).expanduser(), Console(stderr=True, quiet=quiet), **options
+    ).runs
 
 
 def check(model: Any, *, set: Mapping[str, Any] | None = None, level: str | None = None) -> list[Finding]:

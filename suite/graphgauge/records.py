@@ -1,12 +1,14 @@
 """What a study leaves on disk: one self-contained record a run, and an index of the current grid."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from graphgauge.config.sweep import Mode
 from graphgauge.errors import InputError
 from graphgauge.files import write_text
 
@@ -30,6 +32,14 @@ class Epoch(_Stored):
     eval_s: float
 
 
+class Point(_Stored):
+    """Where on a scaling curve a run lies. Such a run is timed, not trained to a score."""
+
+    mode: Mode
+    axis: str  # the config key that the curve runs along
+    size: int
+
+
 class Label(_Stored):
     """How a study names one configuration of one task."""
 
@@ -41,6 +51,7 @@ class Label(_Stored):
     recipe: Recipe
     # Hash of task, effective config, data, code, device and threads. Runs that share it differ in seed alone.
     version_id: str
+    point: Point | None = None
 
 
 class Outcome(_Stored):
@@ -151,6 +162,10 @@ class Results:
         if log.exists() and not log.stat().st_size:
             log.unlink(missing_ok=True)
 
+    def write_grid(self, description: str, threads: int, seeds: Sequence[int], labels: list[Label]) -> None:
+        name = self.folder.name
+        self.write_index(Index(study=name, description=description, threads=threads, seeds=list(seeds), labels=labels))
+
     def write_index(self, index: Index) -> None:
         write_text(self.index_path, index.model_dump_json(indent=1) + "\n")
 
@@ -181,5 +196,5 @@ class Results:
 
 def _newest_labels(records: list[Record]) -> list[Label]:
     by_age = sorted(records, key=lambda record: record.finished)
-    newest = {(record.label.task, record.label.variant): record.label for record in by_age}
+    newest = {(record.label.task, record.label.variant, record.label.point): record.label for record in by_age}
     return sorted(newest.values(), key=lambda label: (label.task, not label.is_base, label.variant))

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from ruamel.yaml import YAML, YAMLError
 
 from graphgauge.config.base import Count, Natural, Section, as_list, flatten, is_import_path
+from graphgauge.config.sweep import Sweep
 from graphgauge.errors import InputError, unknown
 
 _PACKAGE = Path(__file__).parent
@@ -118,6 +119,7 @@ class Study(Document):
     variants: dict[str, Settings] = {}
     vary: Settings = {}  # each key's values; every combination is a variant
     base: str | None = None
+    sweep: Sweep | None = None  # makes it a scaling study, for `graphgauge scale`
 
 
 def parse_yaml(source: Path | str) -> Any:

@@ -32,7 +32,7 @@ OTHER_VALUES = {
 }
 # These act through training or sizing, and have tests of their own.
 ELSEWHERE = (
-    "architecture", "budget", "options", "sgformer.global_weight_decay",
+    "architecture", "budget", "recompute", "options", "sgformer.global_weight_decay",
     "graph_bert.pretrain", "graph_bert.pretrain_epochs", "graph_bert.cluster",
 )  # fmt: skip
 

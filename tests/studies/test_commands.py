@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -46,7 +47,7 @@ def test_listing_help_and_dry_runs_write_nothing(tmp_path):
     assert all(name in cli(tmp_path, "list") for name in ("zinc", "graphormer", "quick"))
     assert "report" in cli(tmp_path, "--help")
     output = cli(tmp_path, "run", "--task=zinc", "--vary=model.attention=dense,none", "--seeds=4", "--dry-run")
-    assert "attention=dense (base)" in output and "8 runs" in output
+    assert re.search("attention=dense +yes", output) and "8 runs" in output
     assert not list(tmp_path.iterdir())
 
 

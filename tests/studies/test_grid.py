@@ -4,7 +4,7 @@ import pydantic
 import pytest
 
 from graphgauge import InputError, registry
-from graphgauge.api import compose
+from graphgauge.api import compose, compose_sweep
 from graphgauge.config import Config
 
 
@@ -123,13 +123,14 @@ def test_a_task_a_preset_and_a_study_are_each_one_short_file(tmp_path):
 def test_a_class_that_workers_cannot_import_is_refused_with_the_fix():
     notebook = {"__name__": "__main__"}
     exec("class Mine: pass", notebook)
-    with pytest.raises(InputError, match="%%writefile my_parts.py.*my_parts.py:Mine"):
+    with pytest.raises(InputError, match=r"%%writefile my_parts.py.*my_parts.py:Mine"):
         compose(task="zinc", model=notebook["Mine"])
 
 
 @pytest.mark.parametrize("study", registry.names("studies"))
 def test_shipped_studies_expand_and_their_effective_configs_rebuild(study):
-    grid = compose(study)[1]
+    is_sweep = registry.study(study).sweep is not None
+    grid = next(iter(compose_sweep(study, {})[1].grids.values())) if is_sweep else compose(study)[1]
     assert sum(variant.is_base for variant in grid.variants) == len({variant.task for variant in grid.variants})
     for variant in grid.variants:
         assert Config.from_settings(variant.config.effective()).effective() == variant.config.effective()

@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from graphgauge.cli import catalog, check, report, run
+from graphgauge.cli import catalog, check, report, run, scale
 from graphgauge.errors import InputError, WorkerError
 
 app = typer.Typer(
@@ -16,6 +16,7 @@ app = typer.Typer(
 )
 app.command("list")(catalog.command)
 app.command("run")(run.command)
+app.command("scale")(scale.command)
 app.command("report")(report.command)
 app.command("check")(check.command)
 

@@ -3,11 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from graphgauge.errors import InputError
 from graphgauge.registry import parse_yaml
 
+Study = Annotated[str | None, Argument(help="A shipped study's name, or a YAML file.")]
+Model = Annotated[list[str] | None, Option(help="Model names, files or import paths.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting for every variant.")]
 Vary = Annotated[
     list[str] | None,
@@ -18,6 +20,7 @@ Name = Annotated[str | None, Option(help="The folders' name. By default the stud
 Data = Annotated[Path | None, Option(metavar="DIR", help="Raw datasets. By default $GRAPHGAUGE_DATA.")]
 Threads = Annotated[int | None, Option(help="Threads for each run.")]
 Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
+RetryFailed = Annotated[bool, Option("--retry-failed", help="Also redo the runs that failed.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the grid and stop.")]
 
 

@@ -21,7 +21,8 @@ def command(
 
 
 def print_report(report: "Report") -> None:
+    from graphgauge.report.scaling import print_curves
     from graphgauge.report.terminal import print_summary
 
-    print_summary(report.summary, Console())
+    (print_curves if report.is_scaling else print_summary)(report.summary, Console())
     print(f"Report: {report.page.resolve()}")

@@ -1,5 +1,8 @@
 """`graphgauge run`"""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -16,9 +19,9 @@ from graphgauge.studies.grid import Grid, shown
 
 
 def command(
-    study: Annotated[str | None, typer.Argument(help="A shipped study's name, or a YAML file.")] = None,
+    study: options.Study = None,
     task: Annotated[list[str] | None, typer.Option(help="Task names or files.")] = None,
-    model: Annotated[list[str] | None, typer.Option(help="Model names, files or import paths.")] = None,
+    model: options.Model = None,
     vary: options.Vary = None,
     settings: options.Set = None,
     seeds: Annotated[str | None, typer.Option(metavar="N|A,B", help="How many seeds (3), or which.")] = None,
@@ -28,7 +31,7 @@ def command(
     jobs: Annotated[int | None, typer.Option(help="Runs at a time. By default enough to fill the cores.")] = None,
     threads: options.Threads = None,
     device: options.Device = "cpu",
-    retry_failed: Annotated[bool, typer.Option("--retry-failed", help="Also redo the runs that failed.")] = False,
+    retry_failed: options.RetryFailed = False,
     dry_run: options.DryRun = False,
 ) -> None:
     """Run what is missing from a study, then write its tables and report."""
@@ -41,15 +44,14 @@ def command(
         seeds=options.seeds(seeds),
     )
     if dry_run:
-        _print_grid(grid, out / "results" / (name or default_name))
+        print_variants(grid, with_epochs=True)
+        count, folder = len(grid.variants) * len(grid.seeds), out / "results" / (name or default_name)
+        print(f"{count} runs (seeds {', '.join(map(str, grid.seeds))}), into {folder}")
         return
     resources = {"jobs": jobs, "threads": threads, "device": device, "retry_failed": retry_failed}
     console = Console(stderr=True)
-    try:
+    with stoppable():
         report = api.run_grid(grid, name or default_name, out, console, data=data_folder(data), **resources)
-    except KeyboardInterrupt:
-        console.print("Stopped. The same command goes on from here.")
-        raise typer.Exit(130) from None
     print_report(report)
     if failed := int((report.runs["status"] != "ok").sum()):
         console.print(
@@ -59,23 +61,22 @@ def command(
         raise typer.Exit(1)
 
 
-def _print_grid(grid: Grid, folder: Path) -> None:
+@contextmanager
+def stoppable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        print("Stopped. The same command goes on from here.", file=sys.stderr)
+        raise typer.Exit(130) from None
+
+
+def print_variants(grid: Grid, with_epochs: bool) -> None:
     table = Table(box=None, pad_edge=False)
-    for title in ("task", "variant", "model", "recipe", "epochs", "differs in"):
+    for title in ("task", "variant", *(("base", "recipe", "epochs") if with_epochs else ()), "settings"):
         table.add_column(title, overflow="fold")
     for variant in grid.variants:
-        differences = ", ".join(f"{key}={shown(value)}" for key, value in variant.varied.items() if value is not None)
-        name = f"{variant.name} (base)" if variant.is_base else variant.name
-        cells = (
-            variant.task,
-            name,
-            variant.model,
-            variant.recipe,
-            str(variant.config.train.epochs),
-            differences,
-        )
-        table.add_row(*map(Text, cells))
-    console = Console()
-    console.print(table)
-    seeds = ", ".join(map(str, grid.seeds))
-    console.print(Text(f"{len(grid.variants) * len(grid.seeds)} runs (seeds {seeds}), into {folder}"), soft_wrap=True)
+        settings = {"model": variant.model} | variant.varied
+        differences = " ".join(f"{key}={shown(value)}" for key, value in settings.items() if value is not None)
+        budget = ("yes" if variant.is_base else "", variant.recipe, str(variant.config.train.epochs))
+        table.add_row(*map(Text, (variant.task, variant.name, *(budget if with_epochs else ()), differences)))
+    Console().print(table)

@@ -31,7 +31,10 @@ class Config(Section):
         dropped = set()
         if self.data.kind != "regression":
             dropped.add("train.standardize_targets")
-        if self.data.is_one_graph and self.model.architecture != "graph-bert":
+        is_graph_bert = self.model.architecture == "graph-bert"  # its batches are subgraphs already
+        if is_graph_bert or not self.data.is_one_graph:
+            dropped.add("train.fanout")
+        elif not self.train.fanout:
             dropped.add("train.batch_size")
         keys = {
             "backend",
@@ -55,6 +58,8 @@ class Config(Section):
         ):
             if value not in valid:
                 yield f"{key}={value} does not suit a {kind} task. Valid: {', '.join(valid)}"
+        if self.effective().get("train.fanout") and self.train.batch_size is None:
+            yield "train.fanout samples a subgraph around each batch of nodes, so it needs train.batch_size"
         if self.model.architecture == "graph-bert":
             bert = self.model.graph_bert
             if bert.pretrain != "none" and not self.data.is_one_graph:

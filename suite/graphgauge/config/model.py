@@ -61,6 +61,7 @@ class ModelConfig(Section):
     pool: Literal["sum", "mean", "max"] = "mean"
     head: Literal["linear", "halving", "mlp3", "wide"] = "linear"
     head_layers: Count = 3  # of the wide head
+    recompute: bool = False  # run each layer again in the backward pass, instead of keeping its activations
     options: dict[str, Any] = {}  # for a user's own parts
 
     performer: parts.Performer = parts.Performer()
@@ -133,6 +134,8 @@ class ModelConfig(Section):
         fields |= {"input_dropout", self.attention_in_use} | _READ_BY_ARCHITECTURE[self.architecture]
         if self.architecture == "mpnn" and (self.mpnn.linear_ends or self.layers > 1):
             fields.add("norm")
+        if self.architecture != "sgformer":  # it has no stack of like layers
+            fields.add("recompute")
         if self.has_linear_ends:
             fields |= {"stem", "head", "head_layers"} if self.head == "wide" else {"stem", "head"}
         if self.attention_in_use != "none" or self.local_in_use == "gat":
@@ -157,7 +160,7 @@ class ModelConfig(Section):
         if not self.has_linear_ends and self.layers <= 2:  # the two ends change the width
             yield "mpnn.residual"
         if not self.has_linear_ends and self.layers == 1:
-            yield from ("mpnn.activation", "mpnn.ffn", "width", "budget", "dropout", "heads")
+            yield from ("mpnn.activation", "mpnn.ffn", "width", "budget", "dropout", "heads", "recompute")
         if self.architecture == "sgformer" and (self.layers == 1 or not self.sgformer.local_weight):
             yield from ("dropout", *(() if self.sgformer.local_weight else ("layers",)))
 

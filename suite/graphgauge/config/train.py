@@ -1,10 +1,10 @@
 """How a model is trained and scored."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import model_validator
+from pydantic import BeforeValidator, model_validator
 
-from graphgauge.config.base import Count, Natural, NonNegative, Positive, Section
+from graphgauge.config.base import Count, Natural, NonNegative, Positive, Section, as_list
 from graphgauge.config.data import Kind
 
 Loss = Literal["l1", "squared", "cross-entropy", "weighted-cross-entropy"]
@@ -36,6 +36,8 @@ class TrainConfig(Section):
     epochs: Count = 100
     warmup_epochs: Natural = 0
     batch_size: Count | None = 32  # None: the whole split at once
+    # On one large graph: for each hop, how many neighbours a node brings into its batch's subgraph
+    fanout: Annotated[tuple[Count, ...] | None, BeforeValidator(as_list)] = None
     lr: Positive = 1e-3
     weight_decay: NonNegative = 0.0
     optimizer: Literal["adamw", "adam"] = "adamw"  # adam adds the decay to the gradient

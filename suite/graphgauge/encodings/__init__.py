@@ -16,7 +16,7 @@ from graphgauge.config import ModelConfig
 from graphgauge.data.batch import Batch, gather
 from graphgauge.data.datasets import Dataset
 from graphgauge.data.graphs import Graphs
-from graphgauge.encodings import paths, patterns, walks
+from graphgauge.encodings import expanders, paths, patterns, walks
 from graphgauge.encodings.adjacency import Adjacency, Computed
 from graphgauge.encodings.stored import needs
 from graphgauge.identity import stream_seed
@@ -43,6 +43,14 @@ class Encoded:
         entries = [need.cached(dataset) for need in needs(model, seed)]
         arrays, facts = _merged((entry.arrays(), entry.facts) for entry in entries)
         return cls(dataset.graphs(), model, seed, arrays, facts, sum(entry.build_s for entry in entries))
+
+    def restricted(self, subgraph: Graphs, nodes: np.ndarray, random: np.random.Generator) -> Self:
+        """For a subgraph on these nodes. They keep the whole graph's encodings, but get random edges of their own."""
+        arrays = {name: array[nodes] for name, array in self.arrays.items()}
+        if "random-neighbours" in arrays:
+            settings, seed = self.model.expander, int(random.integers(2**63))
+            arrays |= expanders.random_edges(subgraph, settings.random_edges, settings.degree, seed)[0]
+        return dataclasses.replace(self, graphs=subgraph, arrays=arrays)
 
     def batch(self, chosen: np.ndarray) -> Batch:
         batch = gather(self.graphs, chosen, self.arrays)

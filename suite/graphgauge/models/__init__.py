@@ -13,6 +13,7 @@ from graphgauge.models.graph_bert import GraphBert
 from graphgauge.models.graphormer import Graphormer
 from graphgauge.models.grit import Grit
 from graphgauge.models.mpnn import BareMpnn, Mpnn
+from graphgauge.models.recompute import recompute_each
 from graphgauge.models.sgformer import SgFormer
 
 __all__ = [
@@ -40,7 +41,10 @@ _WIDEST = 8192
 def build(blueprint: Blueprint) -> Model:
     name = blueprint.config.architecture
     if not is_import_path(name):
-        return (_SHIPPED[name] if blueprint.config.has_linear_ends else BareMpnn)(blueprint)
+        model = (_SHIPPED[name] if blueprint.config.has_linear_ends else BareMpnn)(blueprint)
+        if blueprint.config.recompute and isinstance(layers := getattr(model, "layers", None), nn.ModuleList):
+            recompute_each(layers)
+        return model
     user_class = plugins.load_object(name)
     if isinstance(user_class, type) and issubclass(user_class, Model):
         return user_class(blueprint)

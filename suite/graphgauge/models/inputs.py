@@ -105,7 +105,10 @@ class PairInputs(nn.Module):
     def forward(self, batch: Batch) -> Tensor | None:
         terms = []
         if self.hops is not None:
-            terms.append(self.hops(batch.encodings["hops"][:, None] - UNREACHABLE))
+            # Paths in a sampled subgraph can be longer than any in the whole graph.
+            terms.append(
+                self.hops((batch.encodings["hops"][:, None] - UNREACHABLE).clamp(max=len(self.hops.weight) - 1))
+            )
         if self.same_ring is not None:
             ring, pairs = batch.encodings["ring-system"], batch.segments.pairs
             terms.append((ring[pairs.senders] == ring[pairs.receivers])[:, None] * self.same_ring)

@@ -53,7 +53,7 @@ def write_page(records: Sequence[Record], summary: pd.DataFrame, index: Index | 
         plots += draw_diagnostics(task)
         sections.append(_Section(heading, _slug(heading), board, findings(board), [*task_cautions(task)], plots))
 
-    html = _template().render(
+    html = template("page.html.jinja").render(
         study=index.study if index else records[0].study,
         description=index.description if index else "",
         records=records,
@@ -62,15 +62,19 @@ def write_page(records: Sequence[Record], summary: pd.DataFrame, index: Index | 
         styles=styles,
         cautions=list(study_cautions(records, index)),
         missing=missing_runs(records, index),
-        environment=_environment(records),
+        environment=environment_of(records),
     )
+    return publish(html, {section.file_name(plot): plot.png for section in sections for plot in section.plots}, folder)
+
+
+def publish(html: str, figures: dict[str, bytes], folder: Path) -> Path:
     page = folder / "index.html"
-    _replace_figures(page, {section.file_name(plot): plot.png for section in sections for plot in section.plots})
+    _replace_figures(page, figures)
     write_text(page, html)
     return page
 
 
-def _template() -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
         autoescape=True,
@@ -84,7 +88,7 @@ def _template() -> jinja2.Template:
         "base64": lambda content: base64.b64encode(content).decode(),
         "config_differences": _config_differences,
     }
-    return environment.get_template("page.html.jinja")
+    return environment.get_template(name)
 
 
 def _slug(name: str) -> str:
@@ -118,7 +122,7 @@ def _config_differences(task: TaskRuns) -> dict[str, Any]:
     return {"reference": reference, "variants": variants}
 
 
-def _environment(records: Sequence[Record]) -> dict[str, str]:
+def environment_of(records: Sequence[Record]) -> dict[str, str]:
     """Every value that any run had, so that a study finished on a second machine shows both."""
     seen: dict[str, dict[str, None]] = {}
     for record in records:

@@ -109,7 +109,7 @@ def _curves_png(title: str, quantity: str, curves: Mapping[str, Curve], styles: 
     low, high = settled_range(list(curves.values()))
     if _spans_decades(low, high):
         axes.set_yscale("log")
-        _log_ticks(axes.yaxis, low, high)
+        log_ticks(axes.yaxis, low, high)
         axes.set_ylim(low / 1.15, high * 1.15)
     else:
         margin = 0.05 * (high - low or abs(high) or 1)
@@ -139,7 +139,7 @@ def _costs(board: Board, styles: Mapping[str, Style]) -> Iterator[Plot]:
         low, high = min(row[column] for row in rows), max(row[column] for row in rows)
         if _spans_decades(low, high):
             axes.set_xscale("log")
-            _log_ticks(axes.xaxis, low, high)
+            log_ticks(axes.xaxis, low, high)
         else:
             # From zero, so that a difference of a few percent looks as small as it is.
             axes.set_xlim(0, 1.08 * high or 1)
@@ -160,7 +160,7 @@ def _linear_ticks(axis: Axis, at_most: int) -> None:
     axis.set_major_formatter(FuncFormatter(_tick_text))
 
 
-def _log_ticks(axis: Axis, low: float, high: float) -> None:
+def log_ticks(axis: Axis, low: float, high: float) -> None:
     axis.set_major_locator(LogLocator(subs=(1, 3) if high / low < 1000 else (1,)))
     axis.set_minor_locator(NullLocator())
     axis.set_major_formatter(FuncFormatter(_tick_text))

@@ -1,53 +1,26 @@
 """Running what is missing from a grid: prepare the data, rehearse each variant, then train."""
 
-import re
-from dataclasses import dataclass
-from pathlib import Path
-
 from rich.console import Console
 
-from graphgauge.config import DataConfig
-from graphgauge.data import datasets
 from graphgauge.errors import InputError
-from graphgauge.records import Index, Outcome, Results
+from graphgauge.records import Results
 from graphgauge.studies.grid import Grid, check_effects
-from graphgauge.studies.machine import usable_cores
 from graphgauge.studies.plan import Rehearsal, Run, Version
+from graphgauge.studies.preparation import Options, Preparation, outcome_of
 from graphgauge.studies.progress import StudyProgress
 from graphgauge.studies.workers import Ending, Job, Workers
 
 
-@dataclass(frozen=True)
-class Options:
-    data: Path
-    jobs: int | None = None
-    threads: int | None = None
-    device: str = "cpu"
-    retry_failed: bool = False
-
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"cpu|cuda(:\d+)?", self.device):
-            raise InputError(f"Unknown device '{self.device}'. Valid: cpu, cuda, cuda:N.")
-        for name, count in (("jobs", self.jobs), ("threads", self.threads)):
-            if count is not None and count < 1:
-                raise InputError(f"--{name} must be at least 1, not {count}.")
-
-
 class Execution:
-    def __init__(self, grid: Grid, results: Results, options: Options, workers: Workers, console: Console) -> None:
-        self.grid, self.results, self.options, self.workers, self.console = (
-            grid,
-            results,
-            options,
-            workers,
-            console,
-        )
-        self.cores = usable_cores()
+    def __init__(self, grid: Grid, results: Results, preparation: Preparation) -> None:
+        self.grid, self.results, self.preparation = grid, results, preparation
+        self.workers, self.cores, self._say = preparation.workers, preparation.cores, preparation.say
+        self.options = options = preparation.options
         self.threads = options.threads or self._default_threads()
         self.jobs = options.jobs or (max(1, self.cores // self.threads) if options.device == "cpu" else 1)
 
     def run(self) -> None:
-        prepared = self._datasets()
+        prepared = self.preparation.datasets(self.grid.variants, self.cores, describe=True)
         device, seeds = self.options.device, self.grid.seeds
         versions = [Version.of(v, prepared[v.config.data], device, self.threads) for v in self.grid.variants]
         by_version = [[run for run in Run.all_of(version, seeds) if self._is_due(run)] for version in versions]
@@ -55,13 +28,9 @@ class Execution:
         due = sorted((run for runs in by_version for run in runs), key=lambda run: seeds.index(run.seed))
         if done := len(versions) * len(seeds) - len(due):
             self._say(f"{done} of {done + len(due)} runs are there already.")
-        if due:
-            environment, rehearsals = self._rehearse(by_version)
-        labels = [version.label for version in versions]
-        name, description = self.results.folder.name, self.grid.description
-        self.results.write_index(
-            Index(study=name, description=description, threads=self.threads, seeds=list(seeds), labels=labels)
-        )
+        # Before the index changes: a refused study leaves the folder as it was.
+        environment, rehearsals = (self.preparation.environment, self._rehearse(by_version)) if due else ({}, {})
+        self.results.write_grid(self.grid.description, self.threads, seeds, [version.label for version in versions])
         if due:
             self._train(due, rehearsals, environment)
 
@@ -80,27 +49,8 @@ class Execution:
         record = self.results.record(run.id)
         return record is None or (self.options.retry_failed and record.outcome.status != "ok")
 
-    def _datasets(self) -> dict[DataConfig, datasets.Dataset]:
-        tasks = {variant.config.data: variant.task for variant in self.grid.variants}
-        found = {config: dataset for config in tasks if (dataset := datasets.find(config, self.options.data))}
-        if missing := [config for config in tasks if config not in found]:
-            self._say(f"Preparing {', '.join(dict.fromkeys(tasks[config] for config in missing))}.")
-            jobs = [Job("prepare_dataset", (config, self.options.data)) for config in missing]
-            found |= dict(zip(missing, self.workers.results(jobs, self.cores), strict=True))
-        for line in dict.fromkeys(
-            f"{tasks[config]}: {line}" for config in tasks for line in found[config].info.describe()
-        ):
-            self._say(line)
-        return found
-
-    def _rehearse(self, by_version: list[list[Run]]) -> tuple[dict[str, str], dict[str, Rehearsal | Ending]]:
-        """The environment, and by run id what preparing its variant gave. A refusal stops the whole study."""
-        self._say("Preparing kernels and encodings.")
-        parts = min(self.cores, 4)
-        jobs = [Job("compile_kernels", (part, parts)) for part in range(parts)]
-        environment = self.workers.results([Job("describe_environment", (self.options.device,)), *jobs], parts)[0]
-        self.workers.preload_kernels()
-
+    def _rehearse(self, by_version: list[list[Run]]) -> dict[str, Rehearsal | Ending]:
+        """By run id, what preparing its variant gave. A refusal stops the whole study."""
         pending = [(position, runs) for position, runs in enumerate(by_version) if runs]
         at_once = min(self.cores, len(pending))
         jobs = [
@@ -121,7 +71,7 @@ class Execution:
                 if reason := ending.value.order_exemption:
                     self._say(f"{variant.task} / {variant.name} depends on node order: {reason}.")
         check_effects(self.grid, unread)
-        return environment, rehearsals
+        return rehearsals
 
     def _train(self, due: list[Run], rehearsals: dict[str, Rehearsal | Ending], environment: dict[str, str]) -> None:
         results, name = self.results, self.results.folder.name
@@ -130,7 +80,7 @@ class Execution:
             if isinstance(rehearsal := rehearsals[run.id], Rehearsal):
                 ready.append((run, rehearsal))
             else:
-                results.write_record(run.record(name, _outcome(rehearsal), 1, None, environment))
+                results.write_record(run.record(name, outcome_of(rehearsal), 1, None, environment))
                 self._say(f"{run.title}: {rehearsal.value}")
         jobs = [
             Job(
@@ -151,24 +101,15 @@ class Execution:
         at_once = max(1, min(self.jobs, len(jobs)))
         self._say(f"Training on {self.options.device} (runs: {len(jobs)}, jobs: {at_once}, threads: {self.threads}).")
         titles, groups = [run.title for run, _ in ready], [run.version.label.version_id for run, _ in ready]
-        with StudyProgress(self.console, titles, groups, at_once) as progress:
+        with StudyProgress(self.preparation.console, titles, groups, at_once) as progress:
             for position, ending in self.workers.run(jobs, at_once, progress.advance):
                 run, rehearsal = ready[position]
-                record = run.record(name, _outcome(ending), at_once, rehearsal.preprocess_s, environment)
+                record = run.record(name, outcome_of(ending), at_once, rehearsal.preprocess_s, environment)
                 results.write_record(record)
                 results.tidy_up(record)
                 progress.finish(position, record)
 
-    def _say(self, line: str) -> None:
-        self.console.print(line, markup=False, highlight=False, soft_wrap=True)
-
-
-def _outcome(ending: Ending) -> Outcome:
-    if ending.how == "done":
-        return ending.value
-    return Outcome(status="oom" if ending.how == "oom" else "error", error=ending.value)
-
 
 def execute(grid: Grid, results: Results, options: Options, console: Console) -> None:
     with Workers() as workers:
-        Execution(grid, results, options, workers, console).run()
+        Execution(grid, results, Preparation(options, workers, console)).run()

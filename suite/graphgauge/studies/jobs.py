@@ -8,6 +8,7 @@ import torch
 
 from graphgauge import models
 from graphgauge.config import Config, DataConfig
+from graphgauge.config.sweep import Mode
 from graphgauge.data import datasets
 from graphgauge.encodings import Encoded
 from graphgauge.errors import InputError
@@ -19,6 +20,7 @@ from graphgauge.studies.plan import Rehearsal
 from graphgauge.training import checks, memory, metrics
 from graphgauge.training.feed import Feed
 from graphgauge.training.loop import Listener, Trainer
+from graphgauge.training.timing import time_steps
 
 _LIBRARIES = ("graphgauge", "torch", "numba", "numpy", "scipy", "scikit-learn")
 
@@ -72,3 +74,11 @@ def train(
     memory.keep_freed_memory()
     encoded = Encoded.cached(dataset, config.model, seed)
     return Trainer(config, encoded, seed, torch.device(device), checkpoint).run(listener)
+
+
+def time_point(config: Config, dataset: datasets.Dataset, mode: Mode, device: str, memory_limit_mb: float) -> Outcome:
+    memory.keep_freed_memory()
+    if device != "cpu":
+        share = memory_limit_mb * memory.MB / torch.cuda.get_device_properties(device).total_memory
+        torch.cuda.set_per_process_memory_fraction(min(share, 1.0), torch.device(device).index)
+    return time_steps(Trainer(config, Encoded.cached(dataset, config.model, 0), 0, torch.device(device)), mode)

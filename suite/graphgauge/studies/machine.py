@@ -1,4 +1,4 @@
-"""The machine that a study runs on, and how its cores are shared out."""
+"""The machine that a study runs on."""
 
 import contextlib
 import math
@@ -6,6 +6,8 @@ import os
 import platform
 import re
 from pathlib import Path
+
+import psutil
 
 
 def usable_cores() -> int:
@@ -15,6 +17,13 @@ def usable_cores() -> int:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         cores = min(cores, math.ceil(quota / period))
     return cores
+
+
+def usable_memory_mb() -> float:
+    total = psutil.virtual_memory().total
+    with contextlib.suppress(OSError, ValueError):
+        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
+    return total / 2**20
 
 
 def cpu_name() -> str:

@@ -8,7 +8,7 @@ from graphgauge.config import Config
 from graphgauge.config.train import higher_is_better
 from graphgauge.data.datasets import Dataset
 from graphgauge.identity import NUMERIC_SOURCE, digest, source_digest
-from graphgauge.records import Label, Outcome, Record
+from graphgauge.records import Label, Outcome, Point, Record
 from graphgauge.studies.grid import Variant
 
 
@@ -31,16 +31,17 @@ class Version:
     device: str
     threads: int
     code_hash: str
+    point: Point | None
 
     @classmethod
-    def of(cls, variant: Variant, dataset: Dataset, device: str, threads: int) -> "Version":
+    def of(cls, variant: Variant, dataset: Dataset, device: str, threads: int, point: Point | None = None) -> "Version":
         user_code = [plugins.code_digest(path) for path in variant.config.model.plugins()]
-        return cls(variant, dataset, device, threads, digest(source_digest(*NUMERIC_SOURCE), user_code))
+        return cls(variant, dataset, device, threads, digest(source_digest(*NUMERIC_SOURCE), user_code), point)
 
     @property
     def label(self) -> Label:
         variant, device_type = self.variant, self.device.partition(":")[0]
-        content = self.dataset.content_hash, self.code_hash, device_type, self.threads
+        content = self.dataset.content_hash, self.code_hash, device_type, self.threads, self.point and self.point.mode
         return Label(
             task=variant.task,
             model=variant.model,
@@ -48,6 +49,7 @@ class Version:
             is_base=variant.is_base,
             varied=variant.varied,
             recipe=variant.recipe,
+            point=self.point,
             version_id=digest(variant.task, variant.config.effective(), content),
         )
 
@@ -65,7 +67,10 @@ class Run:
 
     @property
     def title(self) -> str:
-        return f"{self.version.variant.task} / {self.version.variant.name} / seed {self.seed}"
+        variant, point = self.version.variant, self.version.point
+        if point is not None:
+            return f"{variant.name} / {point.mode} / {point.axis}={point.size}"
+        return f"{variant.task} / {variant.name} / seed {self.seed}"
 
     def record(
         self, study: str, outcome: Outcome, jobs: int, preprocess_s: float | None, environment: dict[str, str]

@@ -10,16 +10,19 @@ import threading
 import time
 import traceback
 from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
 
+import psutil
 import torch
 
 from graphgauge.errors import InputError
 from graphgauge.ops import cpu
 from graphgauge.studies import jobs
 from graphgauge.studies.workers import PRELOAD_KERNELS, Ending, Job
+from graphgauge.training.memory import MB
 
 _PROGRESS_EVERY_S = 0.2
+_WATCH_EVERY_S = 0.05
+_RESERVE_MB = 500
 
 
 def _end_with_server() -> None:
@@ -71,42 +74,60 @@ def _silent_ending(exit_code: int | None) -> Ending:
     return Ending("error", f"The process ended with {cause}.")
 
 
+class _Worker:
+    def __init__(self, position: int, job: Job, caller: Connection) -> None:
+        self.position, self.limits, self.started = position, job.limits, time.monotonic()
+        self.connection, theirs = multiprocessing.Pipe(duplex=False)
+        gc.freeze()  # or the worker's first collection would copy every page that holds an object
+        self.process = multiprocessing.get_context("fork").Process(target=_work, args=(job, theirs, caller))
+        self.process.start()
+        theirs.close()
+
+    def receive(self) -> Ending | float:
+        try:
+            return self.connection.recv()
+        except (EOFError, OSError):
+            self.process.join()
+            return _silent_ending(self.process.exitcode)
+
+    def breach(self) -> Ending | None:
+        if self.limits is None:
+            return None
+        if time.monotonic() - self.started > self.limits.seconds:
+            return Ending("timeout", f"It takes longer than the limit of {self.limits.seconds:g} s.")
+        with contextlib.suppress(psutil.NoSuchProcess):
+            if psutil.Process(self.process.pid).memory_info().rss > self.limits.memory_mb * MB:
+                return Ending("oom", self.limits.memory_message)
+        if psutil.virtual_memory().available < _RESERVE_MB * MB:  # other programs hold some of what it was allowed
+            return Ending("oom", "The machine was about to run out of memory.")
+        return None
+
+    def stop(self) -> None:
+        self.process.kill()  # also when it is done: a stray thread must not keep it alive
+        self.process.join()
+
+
 def serve(caller: Connection) -> None:
-    running: dict[Connection, tuple[int, BaseProcess]] = {}
+    workers: list[_Worker] = []
     try:
         while True:
-            for ready in wait([caller, *running]):
-                assert isinstance(ready, Connection)
-                if ready is not caller:
-                    _pass_on(ready, running, caller)
-                elif (message := caller.recv()) == PRELOAD_KERNELS:
+            is_watching = any(worker.limits for worker in workers)
+            ready = wait([caller, *(worker.connection for worker in workers)], _WATCH_EVERY_S if is_watching else None)
+            for worker in list(workers):
+                event = worker.receive() if worker.connection in ready else worker.breach()
+                if isinstance(event, Ending):
+                    worker.stop()
+                    workers.remove(worker)
+                if event is not None:
+                    caller.send((worker.position, event))
+            if caller in ready:
+                if (message := caller.recv()) == PRELOAD_KERNELS:
                     cpu.compile_all()
                 else:
-                    position, job = message
-                    ours, theirs = multiprocessing.Pipe(duplex=False)
-                    gc.freeze()  # or a worker's first collection would copy every page that holds an object
-                    process = multiprocessing.get_context("fork").Process(target=_work, args=(job, theirs, caller))
-                    process.start()
-                    theirs.close()
-                    running[ours] = position, process
+                    workers.append(_Worker(message[0], message[1], caller))
     finally:
-        for _, worker in running.values():
-            worker.kill()
-            worker.join()
-
-
-def _pass_on(worker: Connection, running: dict[Connection, tuple[int, BaseProcess]], caller: Connection) -> None:
-    position, process = running[worker]
-    try:
-        event = worker.recv()
-    except (EOFError, OSError):
-        process.join()
-        event = _silent_ending(process.exitcode)
-    if isinstance(event, Ending):
-        process.kill()  # it has nothing left to do, and a stray thread must not keep it alive
-        process.join()
-        del running[worker]
-    caller.send((position, event))
+        for worker in workers:
+            worker.stop()
 
 
 def main() -> None:

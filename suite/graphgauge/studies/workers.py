@@ -18,19 +18,30 @@ from graphgauge.errors import InputError, WorkerError
 
 
 @dataclass(frozen=True)
+class Limits:
+    memory_mb: float  # resident, for the whole process
+    seconds: float
+
+    @property
+    def memory_message(self) -> str:
+        return f"It needs more than the limit of {self.memory_mb:,.0f} MB."
+
+
+@dataclass(frozen=True)
 class Job:
     function: str  # its name in `graphgauge.studies.jobs`
     arguments: tuple[Any, ...] = ()
     threads: int = 1
     log: Path | None = None  # None: output goes to the terminal
     reports_progress: bool = False  # the function's last argument is then told the share that is done
+    limits: Limits | None = None
 
 
 @dataclass(frozen=True)
 class Ending:
     """`value` is the function's result if it is `done`, and otherwise a message."""
 
-    how: Literal["done", "refused", "oom", "error"]
+    how: Literal["done", "refused", "oom", "timeout", "error"]
     value: Any
 
 

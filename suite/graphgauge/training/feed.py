@@ -1,6 +1,7 @@
 """A split's batches, with their labels, on the device."""
 
 import dataclasses
+import zlib
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import torch
 from graphgauge.config import Config
 from graphgauge.data.batch import Batch
 from graphgauge.data.graphs import spans
+from graphgauge.data.sampling import NeighbourSampler
 from graphgauge.encodings import Encoded
 from graphgauge.training.links import Links, link_labels
 
@@ -36,7 +38,8 @@ class Feed:
 
     def __init__(self, encoded: Encoded, config: Config, device: torch.device) -> None:
         self.encoded, self.device, self.is_one_graph = encoded, device, config.data.is_one_graph
-        self.batch_size = config.effective().get("train.batch_size")
+        self.batch_size, self.fanout = (config.effective().get(f"train.{key}") for key in ("batch_size", "fanout"))
+        self.sampler = NeighbourSampler(encoded.graphs, self.fanout) if self.fanout else None
 
     @cached_property
     def whole(self) -> Batch:
@@ -53,14 +56,21 @@ class Feed:
     def count(self, items: np.ndarray) -> int:
         return -(-len(items) // (self.batch_size or len(items)))
 
+    def _around(self, targets: np.ndarray) -> Batch:
+        if self.sampler is None:
+            return dataclasses.replace(self.whole, targets=torch.tensor(targets, device=self.device))
+        # Seeded by the targets: each epoch's shuffle draws new subgraphs, and evaluation always the same ones.
+        random = np.random.default_rng([self.encoded.seed, zlib.crc32(targets.tobytes())])
+        batch = self.encoded.restricted(*self.sampler.sample(targets, random), random).batch(np.arange(1))
+        return dataclasses.replace(batch, targets=torch.arange(len(targets))).to(self.device)
+
     def steps(self, items: np.ndarray) -> Iterator[Step]:
         size = self.batch_size or len(items)
         for start in range(0, len(items), size):
             chosen = items[start : start + size]
             if self.is_one_graph:
-                batch = dataclasses.replace(self.whole, targets=torch.tensor(chosen, device=self.device))
                 share = len(chosen) / len(items)
-                yield Step(batch, self.labels(chosen), share, share * batch.nodes)
+                yield Step(self._around(chosen), self.labels(chosen), share, share * self.encoded.graphs.info.nodes)
             else:
                 batch = self.encoded.batch(chosen).to(self.device)
                 graphs = self.encoded.graphs

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -60,10 +61,10 @@ class Trainer:
         self.progress = checkpoint.Progress(details=dict(encoded.facts.get("details", {})))
         saved = checkpoint.load(checkpoint_path) if checkpoint_path else None
         if saved is None and isinstance(self.model, GraphBert) and config.model.graph_bert.pretrain != "none":
-            started = self._now()
+            started = self.now()
             with ops.backend(config.backend):
                 self.progress.details |= pretrain(self.model, self.blueprint, self.feed, seed)
-            self.progress.details["pretrain_s"] = self._now() - started
+            self.progress.details["pretrain_s"] = self.now() - started
         self.optimiser = Optimiser(self.model, config.train, self.model.weight_decays())
         if saved is not None:
             self.model.load_state_dict(saved["model"])
@@ -77,10 +78,7 @@ class Trainer:
                 ending = self._final_scores()
             except Diverged as error:
                 ending = {"status": "diverged", "error": str(error)}
-        user_parts = {
-            f"user {role}": "reference" for role in self.config.model.plugins().values() if role != "encoding"
-        }
-        return Outcome.model_validate(ending | self._measurements() | {"ops": dict(sorted(used.items())) | user_parts})
+        return Outcome.model_validate(ending | self.costs(used) | self._clocks())
 
     def step(self, step: Step) -> Tensor:
         loss = self.objective.loss(step.outputs(self.model), self.objective.targets(step.y).to(self.device))
@@ -101,9 +99,9 @@ class Trainer:
         progress, last_saved = self.progress, time.monotonic()
         sign = 1 if higher_is_better(self.config.train.metric) else -1
         for epoch in range(len(progress.epochs), self.config.train.epochs):
-            started = self._now()
+            started = self.now()
             train_loss = self._train_epoch(epoch, listener)
-            trained = self._now()
+            trained = self.now()
             val_loss, val = self.evaluate(self.split.val)
             assert val is not None, "the validation split was checked before training"
             if progress.best_score is None or sign * val.value > sign * progress.best_score:
@@ -116,7 +114,7 @@ class Trainer:
                 val_loss=val_loss,
                 val_score=val.value,
                 train_s=trained - started,
-                eval_s=self._now() - trained,
+                eval_s=self.now() - trained,
             )
             progress.epochs.append(row.model_dump())
             if self.checkpoint_path and time.monotonic() - last_saved >= CHECKPOINT_EVERY_S:
@@ -130,16 +128,16 @@ class Trainer:
         order = np.random.default_rng(stream_seed(self.seed, "order", epoch)).permutation(items)
         self.model.train()
         self.optimiser.set_learning_rate(learning_rate(self.config.train, epoch))
-        started, losses, count = self._now(), [], self.feed.count(items)
+        started, losses, count = self.now(), [], self.feed.count(items)
         for step in self.feed.steps(order):
             losses.append(self.step(step))
             if self.is_warm:
                 progress.graphs, progress.nodes = progress.graphs + step.graphs, progress.nodes + step.nodes
             else:  # a process's first step allocates and loads what the others reuse
-                self.is_warm, before, started = True, started, self._now()
+                self.is_warm, before, started = True, started, self.now()
                 progress.warmup_s += started - before
             listener((epoch + len(losses) / count) / self.config.train.epochs)
-        progress.steady_s += self._now() - started
+        progress.steady_s += self.now() - started
         loss = torch.stack(losses).mean().item()
         if not math.isfinite(loss):
             raise Diverged(f"The training loss is {loss} in epoch {epoch + 1}. A lower train.lr may help.")
@@ -165,20 +163,32 @@ class Trainer:
             "constant_score": constant.value if constant else None,
         }
 
-    def _measurements(self) -> dict[str, object]:
-        progress, nvml = self.progress, self._note_peaks()
-        fitted = {"fitted_width": self.config.model.width} if self.config.model.budget else {}
+    def costs(self, ops_used: dict[str, str]) -> dict[str, Any]:
+        """The fields of an outcome that say what was run, and in how much memory."""
+        model, progress, nvml = self.config.model, self.progress, self._note_peaks()
+        user_parts = {f"user {role}": "reference" for role in model.plugins().values() if role != "encoding"}
+        means = {
+            "fitted_width": model.budget and model.width,
+            "recompute": model.recompute and "each layer",
+            "fanout": "+".join(map(str, self.feed.fanout or ())),
+        }
         return {
             "params": models.count_parameters(self.model),
-            "graphs_per_s": progress.graphs / progress.steady_s if progress.graphs else None,
-            "nodes_per_s": progress.nodes / progress.steady_s if progress.nodes else None,
             "peak_memory_mb": progress.peak_mb,
             "process_peak_mb": progress.process_peak_mb,
             "nvml_peak_mb": nvml,
+            "ops": dict(sorted(ops_used.items())) | user_parts,
+            "details": progress.details | {name: value for name, value in means.items() if value},
+        }
+
+    def _clocks(self) -> dict[str, object]:
+        progress = self.progress
+        return {
+            "graphs_per_s": progress.graphs / progress.steady_s if progress.graphs else None,
+            "nodes_per_s": progress.nodes / progress.steady_s if progress.nodes else None,
             "warmup_s": progress.warmup_s,
             "train_s": progress.steady_s,
             "eval_s": sum(epoch["eval_s"] for epoch in progress.epochs) if progress.epochs else None,
-            "details": progress.details | fitted,
             "epochs": progress.epochs,
         }
 
@@ -189,7 +199,7 @@ class Trainer:
         progress.process_peak_mb = max(progress.process_peak_mb, peaks.process)
         return peaks.nvml
 
-    def _now(self) -> float:
+    def now(self) -> float:
         if self.device.type == "cuda":
             torch.cuda.synchronize(self.device)
         return time.perf_counter()

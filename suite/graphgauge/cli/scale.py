@@ -1,0 +1,56 @@
+"""`graphgauge scale`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from graphgauge import api
+from graphgauge.cli import options
+from graphgauge.cli.report import print_report
+from graphgauge.cli.run import print_variants, stoppable
+from graphgauge.files import data_folder
+
+
+def command(
+    study: options.Study = None,
+    task: Annotated[str | None, typer.Option(help="By default one random graph of mean degree 10.")] = None,
+    model: options.Model = None,
+    vary: options.Vary = None,
+    settings: options.Set = None,
+    sizes: Annotated[str | None, typer.Option(metavar="A,B", help="The values along the axis.")] = None,
+    axis: Annotated[str | None, typer.Option(metavar="KEY", help="What is swept. By default data.nodes.")] = None,
+    modes: Annotated[str | None, typer.Option(metavar="A,B", help="training, inference, or by default both.")] = None,
+    memory_limit: Annotated[str | None, typer.Option(metavar="8G", help="For each point.")] = None,
+    time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="For each point (120).")] = None,
+    out: options.Out = Path(),
+    name: options.Name = None,
+    data: options.Data = None,
+    threads: options.Threads = None,
+    device: options.Device = "cpu",
+    retry_failed: options.RetryFailed = False,
+    dry_run: options.DryRun = False,
+) -> None:
+    """Measure step time, throughput and peak memory against graph size, or against another setting."""
+    default_name, curves = api.compose_sweep(
+        study,
+        {"axis": axis, "memory_limit": memory_limit, "time_limit": time_limit}
+        | {key: None if text is None else options.names([text]) for key, text in (("sizes", sizes), ("modes", modes))},
+        task=task,
+        model=options.names(model),
+        vary=options.variations(vary),
+        set=options.settings(settings),
+    )
+    if dry_run:
+        sweep = curves.sweep
+        print_variants(curves.grids[sweep.sizes[0]], with_epochs=False)
+        print(f"{' and '.join(sweep.modes)} at {sweep.axis} = {', '.join(map(str, sweep.sizes))}")
+        return
+    resources = {"data": data_folder(data), "threads": threads, "device": device, "retry_failed": retry_failed}
+    with stoppable():
+        report = api.run_sweep(curves, name or default_name, out, Console(stderr=True), **resources)
+    print_report(report)
+    # Not fitting is a finding; anything else that stops a point is a failure.
+    if report.runs["status"].isin(["error", "diverged"]).any():
+        raise typer.Exit(1)
