@@ -9,7 +9,7 @@ recipes:
   sgformer:
     paper: true
     set:
-      model: {layers: 4, width: 64, dropout: 0.5}
+      model: {layers: 4, width: 64, dropout: 0.5, norm: none}
       model.sgformer: {local_weight: 0.8, global_dropout: 0.2, global_weight_decay: 1e-3}
       train: {lr: 0.01, epochs: 500}
   gcn-tuned:

@@ -27,7 +27,7 @@ _READ_BY_ARCHITECTURE = {
     "graphormer": {"heads", "attention_dropout", "graphormer"},
     "graph-bert": {"heads", "attention_dropout", "graph_bert"},
     "grit": {"heads", "attention_dropout"},
-    "sgformer": {"sgformer"},
+    "sgformer": {"sgformer", "norm"},
 }
 
 
@@ -162,7 +162,7 @@ class ModelConfig(Section):
         if not self.has_linear_ends and self.layers == 1:
             yield from ("mpnn.activation", "mpnn.ffn", "width", "budget", "dropout", "heads", "recompute")
         if self.architecture == "sgformer" and (self.layers == 1 or not self.sgformer.local_weight):
-            yield from ("dropout", *(() if self.sgformer.local_weight else ("layers",)))
+            yield from ("dropout", "norm", *(() if self.sgformer.local_weight else ("layers",)))
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:

@@ -16,7 +16,7 @@ from graphgauge.ops import PairBias
 
 def recompute_each(layers: nn.ModuleList) -> None:
     for layer in layers:
-        layer.forward = partial(_recomputed, layer, layer.forward)  # type: ignore[method-assign]
+        layer.forward = partial(_recomputed, layer, layer.forward)
 
 
 def _fresh(argument: Any) -> Any:

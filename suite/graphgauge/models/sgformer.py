@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from graphgauge import ops
 from graphgauge.data.batch import Batch
 from graphgauge.models.base import Blueprint, Context, Model
-from graphgauge.models.blocks import Activate, BatchNorm, Dropout, LayerNorm, Linear
+from graphgauge.models.blocks import Activate, Dropout, LayerNorm, Linear, make_norm
 from graphgauge.models.heads import Head, Select
 from graphgauge.models.inputs import NodeInputs
 from graphgauge.models.local import Gcn, smooth
@@ -37,7 +37,7 @@ class GcnBranch(nn.Module):
         super().__init__()
         config, later = blueprint.config, range(blueprint.config.layers - 1)
         self.nodes = NodeInputs(blueprint)
-        self.activations = nn.ModuleList(Activate(BatchNorm(config.width), config.dropout) for _ in later)
+        self.activations = nn.ModuleList(Activate(make_norm(config.norm, config.width), config.dropout) for _ in later)
         self.convs = nn.ModuleList(Gcn(config.width, config.width) for _ in later)
 
     def forward(self, batch: Batch) -> Tensor:

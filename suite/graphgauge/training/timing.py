@@ -30,7 +30,8 @@ def _full_steps(trainer: Trainer) -> Iterator[Step]:
 def time_steps(trainer: Trainer, mode: Mode) -> Outcome:
     """A training step is batching, forward, backward, clipping and optimiser; inference is the first two."""
     trainer.model.train(mode == "training")
-    steps, seconds, sizes = _full_steps(trainer), [], []
+    steps, sizes = _full_steps(trainer), []
+    seconds: list[float] = []
     with ops.backend(trainer.config.backend) as used, torch.set_grad_enabled(mode == "training"):
         while len(seconds) <= REPEATS or sum(seconds[1:]) < SECONDS:
             started, step = trainer.now(), next(steps)
