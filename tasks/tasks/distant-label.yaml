@@ -1,4 +1,4 @@
-description: A node must name the colour of a marked node some hops away (under-reach)
+description: A node must name the colour of the one coloured node, some hops away (under-reach)
 size: 1,200 graphs
 set:
   data: {source: distant-label, level: node, inductive: true, kind: multiclass, nodes: 12, distance: 4}

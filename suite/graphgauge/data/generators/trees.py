@@ -40,25 +40,23 @@ class NeighborsMatch(Generator):
 
 
 class DistantLabel(Generator):
-    """Every node has a random colour. The asking node must name that of the marked node, `data.distance` hops away."""
+    """One node must name the colour of the only coloured node, which is `data.distance` hops away."""
 
     def load(self) -> Graphs:
         nodes, distance, classes = self.config.nodes, self.config.distance, self.config.classes
         if distance >= nodes:
             raise InputError(f"data.distance ({distance}) must be less than data.nodes ({nodes}).")
         answers, children, graphs = np.arange(self.config.graphs) % classes, np.arange(1, nodes), []
-        roles = np.zeros(nodes, int)
-        roles[[0, distance]] = 1, 2
         for answer in answers:
-            # A path from the asking node to the marked one, with the other nodes hung on at random.
+            # A path from the asking node to the coloured one, with the other nodes hung on at random.
             parents = np.where(children <= distance, children - 1, self.random.randint(children))
-            colours = self.random.randint(classes, size=nodes)
-            colours[distance] = answer
+            categories = np.zeros(nodes, int)
+            categories[[0, distance]] = 1, 2 + answer
             graphs.append(
                 {
                     "nodes": nodes,
                     "edges": both_ways(np.column_stack([children, parents])),
-                    "node_categories": roles * classes + colours,
+                    "node_categories": categories,
                     "y": _label_at_first_node(nodes, int(answer)),
                 }
             )

@@ -94,9 +94,12 @@ class _Arrays:
         names = [[form.format(word) for word in SPELLINGS[part] for form in forms] for part in PARTS]
         if not any(name in self.left for spellings in names for name in spellings):
             return []
-        found = [
-            self.require(spellings[0], *(name for name in spellings[1:] if name in self.left)) for spellings in names
-        ]
+        found = [entry for spellings in names if (entry := self.take(*spellings))]
+        if len(found) < len(PARTS):
+            raise InputError(
+                f"{self.place} has only {' and '.join(name for name, _ in found)}. A split needs train_mask, val_mask "
+                "and test_mask: add what is missing, or set data.split=random."
+            )
         masks = [self._mask(name, values, items, noun) for name, values in found]
         # Some datasets have one test mask for all their splits.
         if len({len(mask) for mask in masks} - {1}) > 1:
@@ -117,7 +120,9 @@ class _Arrays:
         return np.atleast_2d(values if values.shape[-1] == items else values.T).astype(bool)
 
 
-def read_arrays(given: Mapping[str, np.ndarray], place: str, kind: Kind | None, level: Level | None) -> Draft:
+def read_arrays(
+    given: Mapping[str, np.ndarray], place: str, kind: Kind | None, level: Level | None, with_splits: bool
+) -> Draft:
     arrays = _Arrays(given, place)
     edge_name, edges = arrays.require("edges", "edge_index")
     label_name, y = arrays.require(*_LABELS)
@@ -151,7 +156,7 @@ def read_arrays(given: Mapping[str, np.ndarray], place: str, kind: Kind | None, 
         labels=Labels(y.reshape(-1, 1), "ranking") if level == "link" else arrays.labels(label_name, y, kind),
         node_arrays=arrays.features("node", x, nodes),
         edge_arrays=arrays.features("edge", arrays.take("edge_features", "edge_attr", "edge_weight"), len(pairs)),
-        splits=arrays.splits(*((nodes, "node") if graphs == 1 else (graphs, "graph"))),
+        splits=arrays.splits(*((nodes, "node") if graphs == 1 else (graphs, "graph"))) if with_splits else [],
         links=links,
         notes=arrays.notes,
     )
@@ -177,5 +182,5 @@ class ArrayFile(OwnSource):
         return arrays
 
     def load(self) -> Graphs:
-        draft = read_arrays(self.arrays(), str(self.path), self.kind, self.level)
+        draft = read_arrays(self.arrays(), str(self.path), self.kind, self.level, self.config.split is None)
         return draft.pack(split=self.config.split, default_split="random", directed=self.config.directed)
