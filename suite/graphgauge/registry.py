@@ -85,7 +85,7 @@ class Document(Section):
             if name in known:
                 raise ValueError(f"the key '{name}' is given twice")
             known[name] = value
-        return known
+        return {name: value for name, value in known.items() if value is not None}  # `key:` alone says nothing
 
 
 class Recipe(Document):

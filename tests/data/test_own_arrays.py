@@ -123,6 +123,9 @@ def test_a_tu_folder_and_its_zip(tu, tmp_path):
     [
         ({"A": "1, 2\n2, 1\n0, 1\n"}, "OWN_A.txt, row 3: .* unknown node"),
         ({"A": "1, 2\n2, 3\n3, 4\n"}, "OWN_A.txt, row 2: the edge joins two graphs"),
+        ({"A": "1, 2\n\n2, 1\n3, 99\n"}, "OWN_A.txt, row 4: .* unknown node"),
+        ({"A": "1, 2\n#REF!, 1\n3, 4\n"}, "OWN_A.txt, row 2: '#REF!, 1'"),
+        ({"A": "1, 2\n2, 1.5\n3, 4\n"}, "OWN_A.txt, row 2: .* whole numbers"),
         ({"A": ""}, "OWN_A.txt is empty"),
         ({"graph_labels": "1\n2\n"}, "2 rows, but there are 12 graphs"),
         ({"graph_indicator": None}, "NAME_graph_indicator.txt"),

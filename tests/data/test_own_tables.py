@@ -139,7 +139,7 @@ def test_the_decimal_setting_settles_a_doubtful_column(table, decimal, first):
         (["-1", "1", "1", "-1"], {}, "binary", [0, 1, 1, 0]),
         (["low", "high", "none", "low"], {}, "multiclass", [1, 0, 2, 1]),
         (["10", "30", "20", "10"], {"data_kind": "multiclass"}, "multiclass", [0, 2, 1, 0]),
-        (["1e-3", "\u22122", "+4", ".5"], {}, "regression", [0.001, -2, 4, 0.5]),
+        (["1e-3", "\u22122", "+4\u00a0000", ".5"], {}, "regression", [0.001, -2, 4000, 0.5]),
     ],
 )
 def test_the_kind_of_task_comes_from_the_targets(table, cells, settings, kind, y):
@@ -215,6 +215,7 @@ MASKS = with_column("test_mask", [0] * 7 + [1] * 3, with_column("train_mask", [1
         (NODES.replace("22.5", "old"), EDGES, "nodes.csv, row 4: 'old' .* not a number"),
         (NODES + "n2,1,a,0\n", EDGES, "nodes.csv, row 12: the node 'n2' is in row 4 already"),
         (NODES.replace("label", "y").replace("age", "x"), EDGES, "data.targets"),
+        (NODES + "Total,250,,\n", EDGES, "nodes.csv, row 12: 'Total' looks like a summary"),
         (MASKS, EDGES, "nodes.csv, row 9: the splits overlap"),
     ],
     ids=lambda value: value[-25:],

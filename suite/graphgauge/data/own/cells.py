@@ -1,6 +1,7 @@
 """One column of a table, from text to numbers, categories or a target."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,9 +16,10 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", ".",
 _OPPOSITES = (
     ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"), ("inactive", "active"), ("negative", "positive"),
 )  # fmt: skip
-_LIKE_A_NUMBER = re.compile(r"[<>=~\u2264\u2265$\u20ac\u00a3(' ]*[-+\u2212]?[$\u20ac\u00a3]?[.,]?\d")
+_LIKE_A_NUMBER = re.compile(r"[<>=~\u2264\u2265$\u20ac\u00a3(' ]*[-+]?[$\u20ac\u00a3]?[.,]?\d")
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)")
 _GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ".,"}
+_SPACED = re.compile(r"[-+]?[1-9]\d{0,2}( \d{3})+")
 _OTHER_MARK = {".": ",", ",": "."}
 
 
@@ -36,13 +38,13 @@ class Column:
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, list[str]]:
-        """Each row's number among the distinct texts, and those texts in lower case."""
+        """Each row's number among the distinct texts, and those texts in one form and letter case."""
         distinct: dict[str, int] = {}
         codes = np.fromiter((distinct.setdefault(text, len(distinct)) for text in self.texts), int, len(self.texts))
-        return codes, [text.casefold() for text in distinct]
+        return codes, [unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-") for text in distinct]
 
     def refuse(self, is_bad: np.ndarray, problem: str) -> None:
-        refuse_any(is_bad, self.locate, lambda row: f"'{self.texts[row]}' in the column '{self.name}' {problem}")
+        refuse_any(is_bad, self.locate, lambda row: f"{self.texts[row]!r} in the column '{self.name}' {problem}")
 
     def is_empty(self) -> bool:
         return _MISSING.issuperset(self._factors[1])
@@ -73,7 +75,7 @@ class Column:
         is_bad = np.zeros(len(distinct), bool)
         for position, text in enumerate(distinct):
             if text not in _MISSING:
-                text = _with_point(text.replace("\u2212", "-"), mark)
+                text = _with_point(text, mark)
                 is_bad[position] = not _NUMBER.fullmatch(text)
                 values[position] = np.nan if is_bad[position] else float(text)
         self.refuse(is_bad[codes], "is not a number")
@@ -90,7 +92,7 @@ class Column:
         if self.decimal:
             return "." if self.decimal == "point" else ","
         codes, distinct = self._factors
-        marked = [text.replace("\u2212", "-") for text in distinct if text not in _MISSING and {".", ","} & set(text)]
+        marked = [text for text in distinct if text not in _MISSING and {".", ","} & set(text)]
         for text in marked:
             last = max(".,", key=text.rfind)
             if not _GROUPED[last].fullmatch(text):
@@ -108,7 +110,9 @@ class Column:
 def _with_point(text: str, mark: str) -> str:
     """Without thousands marks, and with a point as its decimal mark. What is no number stays so."""
     whole, found, fraction = text.partition(mark)
-    if _OTHER_MARK[mark] in whole:
+    if " " in whole and _SPACED.fullmatch(whole):
+        whole = whole.replace(" ", "")
+    elif _OTHER_MARK[mark] in whole:
         if not _GROUPED[_OTHER_MARK[mark]].fullmatch(whole):
             return ""
         whole = whole.replace(_OTHER_MARK[mark], "")

@@ -20,6 +20,7 @@ _NODE = ("id", "nodeid", "node", "name")
 _GRAPH = ("graph", "graphid")
 _SOURCE = ("source", "src", "from", "sourceid", "srcid", "fromnodeid", "sender", "node1", "id1")
 _TARGET = ("target", "dst", "to", "targetid", "dstid", "tonodeid", "receiver", "node2", "id2", "destination")
+_SUMMARIES = ("total", "grandtotal", "sum", "mean", "average")
 _LABEL = ("label", "target", "y", "class")
 
 
@@ -87,6 +88,8 @@ class NodeEdgeTables(OwnSource):
                 "If this row is a header, name the two columns source and target; if it is a title, start it with #."
             )
         pairs = np.stack([ids.rows_of([end, edge_owner] if edge_owner else [end]) for end in ends])
+        if plain(node_id.texts[-1]) in _SUMMARIES and len(nodes) - 1 not in pairs:
+            raise InputError(f"{nodes.locate(-1)}: '{node_id.texts[-1]}' looks like a summary, not a node. Remove it.")
         used = [node_id, *ends, *filter(None, [owner, edge_owner])]
 
         graphs = (
@@ -198,7 +201,8 @@ def _arrays(owner: str, columns: list[Column], codes: list[Column], notes: list[
     amounts, arrays = [column for column in columns if column not in categories], {}
     if categories:
         arrays[f"{owner}_categories"] = np.column_stack([column.words()[0] + 1 for column in categories])  # 0: missing
-        notes.append(f"{owner.title()} categories: {first_of([column.name for column in categories])}.")
+        sizes = [f"{column.name} ({len(column.words()[1]):,} values)" for column in categories]
+        notes.append(f"{owner.title()} categories: {first_of(sizes)}.")
     if amounts:
         values = np.column_stack([column.numbers() for column in amounts])
         for column, numbers in zip(amounts, values.T, strict=True):

@@ -2,6 +2,7 @@
 
 import warnings
 import zipfile
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -38,34 +39,59 @@ def tu_files(folder: Path) -> list[Path]:
 class _Files:
     def __init__(self, place: Path, files: list[File]) -> None:
         self.place, self.by_role = place, {_role(file.name): file for file in files}
+        self._blank_lines: dict[str, list[int]] = {}
         if len(self.by_role) < len(files):
             raise InputError(f"{place} holds more than one TU dataset. Give each a folder of its own.")
 
     def locate(self, role: str) -> Locate:
-        return lambda row: f"{self.by_role[role]}, row {row + 1}"
+        def locate(row: int) -> str:
+            number = row + 1
+            for blank in self._blank_lines[role]:
+                number += blank <= number
+            return f"{self.by_role[role]}, row {number}"
 
-    def read(self, role: str, dtype: type, rows: int | None = None) -> np.ndarray:
+        return locate
+
+    def read(self, role: str, rows: int | None = None, *, whole: bool = False) -> np.ndarray:
         """[rows, columns]"""
         if (file := self.by_role.get(role)) is None:
             raise InputError(f"{self.place} has no file NAME_{role}.txt, which a TU dataset needs.")
+        number, line, self._blank_lines[role] = 0, "", []
+
+        def lines(stream: Iterable[str]) -> Iterator[str]:
+            nonlocal number, line
+            for number, line in enumerate(stream, 1):
+                if text := line.replace(",", " ").strip():
+                    yield text
+                else:
+                    self._blank_lines[role].append(number)
+
         try:
             with file.open(encoding="utf-8-sig") as stream, warnings.catch_warnings(action="ignore"):
-                values: np.ndarray = np.loadtxt(stream, dtype, delimiter=",", ndmin=2)
-        except ValueError as error:
-            raise InputError(f"{file}: {error} The TU format has only numbers, separated by commas.") from None
+                values: np.ndarray = np.loadtxt(lines(stream), comments=None, quotechar='"', ndmin=2)
+        except UnicodeDecodeError:
+            raise InputError(f"{file} is not UTF-8 text.") from None
+        except ValueError:
+            raise InputError(
+                f"{file}, row {number}: {line.strip()[:60]!r} does not fit the TU format, whose rows hold "
+                "equally many numbers, separated by commas."
+            ) from None
         if not values.size:
             raise InputError(f"{file} is empty.")
         if rows is not None and len(values) != rows:
             raise InputError(f"{file} has {len(values):,} rows, but there are {rows:,} {role.partition('_')[0]}s.")
-        return values
+        if whole:
+            is_bad = ~np.isfinite(values) | (values != values.round())
+            refuse_any(is_bad, self.locate(role), lambda row: f"{values[row].tolist()} should be whole numbers")
+        return values.astype(np.int64) if whole else values
 
     def arrays(self, owner: str, rows: int, *, with_labels: bool = True) -> dict[str, np.ndarray]:
         arrays = {}
         if with_labels and f"{owner}_labels" in self.by_role:
-            codes = self.read(f"{owner}_labels", int, rows).T
+            codes = self.read(f"{owner}_labels", rows, whole=True).T
             arrays[f"{owner}_categories"] = np.column_stack([np.unique(c, return_inverse=True)[1] for c in codes])
         if (role := f"{owner}_attributes") in self.by_role:
-            arrays[f"{owner}_features"] = finite_features(self.read(role, float, rows), self.locate(role))
+            arrays[f"{owner}_features"] = finite_features(self.read(role, rows), self.locate(role))
         return arrays
 
 
@@ -78,7 +104,7 @@ def read_tu(place: Path, kind: Kind | None, level: Level | None) -> Draft:
 
 
 def _draft(files: _Files, kind: Kind | None, level: Level | None) -> Draft:
-    edges, graph = files.read("A", int), files.read("graph_indicator", int)[:, 0]
+    edges, graph = files.read("A", whole=True), files.read("graph_indicator", whole=True)[:, 0]
     if edges.shape[1] != 2:
         raise InputError(f"{files.by_role['A']} has {edges.shape[1]} columns; an edge is two node numbers.")
     refuse_any(
@@ -91,7 +117,7 @@ def _draft(files: _Files, kind: Kind | None, level: Level | None) -> Draft:
     role = f"{level}_labels"
     if level == "graph" and "graph_attributes" in files.by_role and (kind == "regression" or role not in files.by_role):
         role = "graph_attributes"
-    values = files.read(role, float, len(graph if level == "node" else numbers))
+    values = files.read(role, len(graph if level == "node" else numbers))
     refuse_any(np.isinf(values), files.locate(role), lambda _: "the target is not finite")
     targets = [
         Target(
