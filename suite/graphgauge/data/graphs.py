@@ -29,6 +29,7 @@ class Info:
     nodes: int
     edges: int  # directed: an undirected edge counts twice
     largest_graph: int
+    blank_category: bool = False  # in each categorical node column, 0 means that the node holds nothing
     notes: tuple[str, ...] = ()  # what the user should be told about how the data was read
 
     def describe(self) -> list[str]:
@@ -183,6 +184,7 @@ def pack(
     edge_vocabulary: Sequence[int] | None = None,
     link_counts: np.ndarray | Sequence[int] | None = None,
     links: np.ndarray | None = None,
+    blank_category: bool = False,
     notes: Sequence[str] = (),
 ) -> Graphs:
     """Graphs from arrays that hold them end to end, each with its own node numbers from 0.
@@ -208,6 +210,7 @@ def pack(
         edge_vocabulary=tuple(edge_vocabulary or _vocabulary(type_categories)),
         edge_features=edge_features.shape[1],
         splits=len(splits),
+        blank_category=blank_category,
         notes=tuple(notes),
         **_sizes(node_ptr, edge_ptr),
     )

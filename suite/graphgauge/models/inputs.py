@@ -37,6 +37,9 @@ class NodeFeatures(nn.Module):
         self.linear = Linear(data.node_features, width) if data.node_features else None
         has_table = data.node_vocabulary or not data.node_features
         self.embedding = Embedding(data.node_vocabulary or [1], width) if has_table else None
+        if data.blank_category and self.embedding is not None:
+            # The many blank nodes would drown the few that hold something, and training would not leave chance.
+            nn.init.normal_(self.embedding.weight).data[self.embedding.first_rows] = 0
 
     def forward(self, batch: Batch) -> Tensor:
         if self.embedding is None:

@@ -36,7 +36,7 @@ class NeighborsMatch(Generator):
                 y = _label_at_first_node(len(nodes), values[query])
                 graphs.append({"nodes": len(nodes), "edges": edges, "node_categories": categories, "y": y})
         splits = [random_split(len(graphs), classes=answers.reshape(-1))]
-        return pack_each(graphs, level="node", kind="multiclass", splits=splits)
+        return pack_each(graphs, level="node", kind="multiclass", splits=splits, blank_category=True)
 
 
 class DistantLabel(Generator):
@@ -61,4 +61,4 @@ class DistantLabel(Generator):
                 }
             )
         splits = [random_split(len(graphs), 0, 0.6, 0.2, answers)]
-        return pack_each(graphs, level="node", kind="multiclass", splits=splits)
+        return pack_each(graphs, level="node", kind="multiclass", splits=splits, blank_category=True)
