@@ -1,0 +1,1 @@
+"""Speed against plain PyTorch Geometric. Run `python -m benchmarks --help`."""

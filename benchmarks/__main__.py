@@ -1,0 +1,84 @@
+"""Times graphgauge against plain PyG, on an otherwise idle Linux machine. Datasets come from $GRAPHGAUGE_DATA."""
+
+import argparse
+import dataclasses
+import json
+import os
+from contextlib import closing
+from fnmatch import fnmatch
+from pathlib import Path
+
+import psutil
+import torch
+
+from benchmarks import arithmetic, measure, table
+from benchmarks.host import Host
+from benchmarks.rows import GROUPS, Row
+from graphgauge.ops import cpu
+from graphgauge.studies.machine import cpu_name
+
+_SECONDS = {"main": 10.0, "held-out": 1.0}
+
+
+def _parse() -> tuple[argparse.Namespace, list[tuple[str, Row]]]:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("rows", nargs="*", default=["main"], help="main, held-out, row names or patterns like 'dd/*'")
+    parser.add_argument("--list", action="store_true", help="print the chosen rows' names and stop")
+    parser.add_argument("--threads", type=int, default=1, help="for each side; the ablation always takes 2 cores")
+    parser.add_argument("--seconds", type=float, help=f"of timing for each row; by default {_SECONDS}")
+    parser.add_argument("--epochs", type=int, default=2, help="of each run of the ablation")
+    parser.add_argument(
+        "--memory-gb", type=float, default=0.75 * psutil.virtual_memory().total / 2**30, help="a side's limit"
+    )
+    parser.add_argument("--json", type=Path, help="where to write every round's time")
+    options, chosen = parser.parse_args(), {}
+    for wanted in options.rows:
+        found = {
+            row.name: (group, row)
+            for group in GROUPS
+            for row in GROUPS[group]
+            if wanted == group or fnmatch(row.name, wanted)
+        }
+        if not found:
+            parser.error(f"no row matches '{wanted}'; see `main held-out --list`")
+        chosen |= found
+    return options, list(chosen.values())
+
+
+def main() -> None:
+    options, rows = _parse()
+    if options.list:
+        print(*(row.name for _, row in rows), sep="\n")
+        return
+    torch.set_num_threads(options.threads)
+    cpu.compile_all()
+    rate, limits = arithmetic.best_rate(), (options.threads, int(options.memory_gb * 2**30))
+    report = {"cpu": cpu_name(), "torch": torch.__version__, "threads": options.threads, "flop_per_s": rate, "rows": {}}
+    print(f"{cpu_name()}, torch {torch.__version__}, threads: {options.threads}, best rate {rate / 1e9:.0f} GFLOP/s")
+    print(table.LEGEND, "", table.line(table.TITLES), table.line(["---"] * len(table.TITLES)), sep="\n", flush=True)
+    # Ours gets the environment of a study's workers.
+    as_worker = {
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+        "GOMP_SPINCOUNT": os.environ.get("GOMP_SPINCOUNT", "2000"),
+    }
+    with (
+        closing(Host("benchmarks.sides", *limits, **as_worker)) as ours,
+        closing(Host("benchmarks.baselines.sides", *limits, OPENBLAS_NUM_THREADS=str(options.threads))) as baseline,
+    ):
+        for group, row in rows:
+            if row.skipped:
+                report["rows"][row.name], cells = {"skipped": row.skipped}, [row.name, f"skipped: {row.skipped}"]
+            else:
+                if row.kind == "Ablation":
+                    result = measure.ablation(row, options.epochs)
+                else:
+                    result = measure.alternate(row, ours, baseline, options.seconds or _SECONDS[group])
+                report["rows"][row.name], cells = dataclasses.asdict(result), table.cells(row, result, rate)
+            print(table.line(cells), flush=True)
+            if options.json:
+                options.json.write_text(json.dumps(report, indent=1))
+
+
+if __name__ == "__main__":
+    main()
