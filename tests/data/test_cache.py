@@ -9,7 +9,7 @@ import pytest
 from graphgauge import api
 from graphgauge.data import cache, datasets
 from graphgauge.studies.plan import Run, Version
-from loading import config_of
+from tasks_in_process import config_of
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 

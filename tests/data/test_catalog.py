@@ -9,7 +9,7 @@ from graphgauge import api, models, registry
 from graphgauge.cli import app
 from graphgauge.data.molecules import vocabularies
 from graphgauge.data.probes import probe_graphs
-from loading import config_of
+from tasks_in_process import config_of
 
 MOLECULES = {name: tuple(sizes) for name, sizes in vocabularies().items()}
 SHAPES = {

@@ -24,7 +24,7 @@ from graphgauge.data.graphs import PARTS
 from graphgauge.data.ogb_import import ogb_module
 from graphgauge.data.pickles import load_pickle, load_torch
 from graphgauge.data.sources import long_range
-from loading import config_of, edge_set, load, pyg_edge_set, train
+from tasks_in_process import config_of, edge_set, load, pyg_edge_set, train
 
 SMILES = ["CCO", "c1ccccc1N", "C", "C[C@H](N)C(=O)[O-]", "F/C=C/F", "C1CC1"]
 

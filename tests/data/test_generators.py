@@ -5,7 +5,7 @@ import pytest
 from graphgauge import InputError
 from graphgauge.data import datasets
 from graphgauge.data.molecules import parse_smiles
-from loading import config_of, edge_set, load
+from tasks_in_process import config_of, edge_set, load
 
 
 def each_graph(graphs, kind=nx.Graph):

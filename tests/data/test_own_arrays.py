@@ -9,7 +9,7 @@ from torch_geometric.data import Batch, Data
 from torch_geometric.datasets import FakeDataset, KarateClub
 
 from graphgauge import InputError
-from loading import assert_same, config_of, edge_set, load, notes, pyg_edge_set
+from tasks_in_process import assert_same, config_of, edge_set, load, notes, pyg_edge_set
 
 PART = np.arange(12) % 3
 ARRAYS = {

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from graphgauge import InputError, api
-from loading import assert_same, config_of, edge_set, load, notes, train
+from tasks_in_process import assert_same, config_of, edge_set, load, notes, train
 
 SMILES = [f"{ring}{tail}" for ring in ("C1CC1", "C1CCC1", "c1ccccc1", "c1ccncc1", "C1CCOC1") for tail in ("", "C", "O")]
 SMILES += [f"C1{'C' * size}1" for size in range(4, 9)]
@@ -136,6 +136,8 @@ def test_the_decimal_setting_settles_a_doubtful_column(table, decimal, first):
     [
         (["1", "0", "", "N/A"], {}, "binary", [1, 0, np.nan, np.nan]),
         (["Active", "inactive", "ACTIVE", "?"], {}, "binary", [1, 0, 1, np.nan]),
+        (["+", "-", "", "+"], {}, "binary", [1, 0, np.nan, 1]),
+        (["1a", "2b", "1b", "1a"], {"data_kind": "multiclass"}, "multiclass", [0, 2, 1, 0]),
         (["-1", "1", "1", "-1"], {}, "binary", [0, 1, 1, 0]),
         (["low", "high", "none", "low"], {}, "multiclass", [1, 0, 2, 1]),
         (["10", "30", "20", "10"], {"data_kind": "multiclass"}, "multiclass", [0, 2, 1, 0]),

@@ -8,7 +8,7 @@ from graphgauge.data.batch import gather
 from graphgauge.data.edges import simple_undirected, unmatched
 from graphgauge.data.graphs import Split, pack_each
 from graphgauge.data.splits import folds, random_split, scaffold_split
-from loading import edge_set
+from tasks_in_process import edge_set
 
 EDGE_LISTS = st.lists(st.tuples(st.integers(0, 4), st.integers(0, 4)), min_size=1, max_size=25)
 

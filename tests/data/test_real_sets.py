@@ -14,7 +14,7 @@ from torch_geometric.transforms import NormalizeFeatures
 from graphgauge import registry
 from graphgauge.data.graphs import PARTS
 from graphgauge.data.ogb_import import ogb_module
-from loading import assert_same, edge_set, load, notes, pyg_edge_set
+from tasks_in_process import assert_same, edge_set, load, notes, pyg_edge_set
 
 # Folder; graphs; mean nodes and directed edges; continuous node features; outputs; the first split's sizes; splits.
 STATISTICS = {

@@ -23,7 +23,8 @@ def has_converged(losses: Sequence[float]) -> bool:
         return False
     third, fourth = (float(np.mean(quarter)) for quarter in np.array_split(losses, 4)[2:])
     is_flat = fourth > (1 - _STILL_FALLING) * third
-    return losses[-1] < _FITTED_LOSS * losses[0] or (is_flat and fourth < _STARTED_LOSS * losses[0])
+    # The level is the second epoch's: in the first, a model that learns nothing still sheds its initial noise.
+    return losses[-1] < _FITTED_LOSS * losses[0] or (is_flat and fourth < _STARTED_LOSS * losses[1])
 
 
 def training_fit(last_score: float, losses: Sequence[float], steps_per_epoch: int) -> dict[str, float | int]:

@@ -68,6 +68,8 @@ class _Arrays:
         if values.dtype.kind in "iu" and values.min(initial=0) >= 0 and 1 < values.max(initial=0) < _MOST_CATEGORIES:
             self.notes.append(f"{name} holds integers, which are taken as categories. Save amounts as floats.")
             return {f"{owner}_categories": values}
+        if values.dtype.kind in "iu" and not np.isin(values, (0, 1)).all():
+            self.notes.append(f"{name} holds negative or large integers, which are taken as amounts.")
         return {f"{owner}_features": finite_features(values, self.locate(name))}
 
     def labels(self, name: str, values: np.ndarray, kind: Kind | None) -> Labels:
@@ -125,7 +127,7 @@ def read_arrays(
 ) -> Draft:
     arrays = _Arrays(given, place)
     edge_name, edges = arrays.require("edges", "edge_index")
-    label_name, y = arrays.require(*_LABELS)
+    label_name, y = arrays.require(*(name for name, of in _LABELS.items() if None in (of, level) or of == level))
     x, owners = arrays.take("node_features", "x", "features"), arrays.take("node_graph", "batch")
     if not y.size or y.ndim not in (1, 2):
         raise InputError(f"{place}: {label_name} has shape {list(y.shape)}, not a row for each node or graph.")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from graphgauge.config.data import Kind
 from graphgauge.data.own.draft import refuse_any
 from graphgauge.data.own.labels import Target
 
@@ -15,6 +16,7 @@ _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", ".",
 # In each pair, the negative class comes first.
 _OPPOSITES = (
     ("false", "true"), ("no", "yes"), ("n", "y"), ("f", "t"), ("inactive", "active"), ("negative", "positive"),
+    ("-", "+"),
 )  # fmt: skip
 _LIKE_A_NUMBER = re.compile(r"[<>=~\u2264\u2265$\u20ac\u00a3(' ]*[-+]?[$\u20ac\u00a3]?[.,]?\d")
 _NUMBER = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf(inity)?)")
@@ -82,10 +84,16 @@ class Column:
         self.refuse(np.isinf(values)[codes], "is not finite")
         return values[codes]
 
-    def target(self) -> Target:
-        if not self.is_text():
+    def target(self, kind: Kind | None) -> Target:
+        distinct = self._factors[1]
+        # Classes such as `1a` and `2b` look like amounts with a unit, unless the user says otherwise.
+        is_coded = kind in ("binary", "multiclass") and not any(
+            _NUMBER.fullmatch(t.replace(",", ".")) for t in distinct
+        )
+        if not (self.is_text() or is_coded):
             return Target(self.name, self.numbers())
-        codes, words = self.words(frozenset(_MISSING - {"none"}))  # among words, `none` is one more class
+        # Among words `none` is one more class, and so is `-` beside `+`.
+        codes, words = self.words(frozenset(_MISSING - {"none", "-" if "+" in distinct else "none"}))
         return Target(self.name, np.where(codes < 0, np.nan, codes), is_classes=True, words=words)
 
     def _decimal_mark(self) -> str:

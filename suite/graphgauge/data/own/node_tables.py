@@ -125,7 +125,7 @@ class NodeEdgeTables(OwnSource):
             arrays[of] = _arrays(of, features, codes, notes)
             if unused := [column.name for column in spare[of] if column not in features]:
                 notes.append(f"Columns of {table.path.name} that are not used: {first_of(unused)}.")
-        labels = read_labels([column.target() for column in targets], self.kind, str(labelled.path))
+        labels = read_labels([column.target(self.kind) for column in targets], self.kind, str(labelled.path))
         draft = Draft(
             str(self.path),
             level,

@@ -89,10 +89,10 @@ class SmilesTable(OwnSource):
         smiles = table.column(named, "data.smiles") if named else _smiles_column(table)
         marks = split_columns(table, self.config.split)
         if self.config.targets:
-            targets = [table.column(name, "data.targets").target() for name in self.config.targets]
+            targets = [table.column(name, "data.targets").target(self.kind) for name in self.config.targets]
         else:
             others = [column for column in table.columns if column not in (smiles, *marks)]
-            targets = [column.target() for column in _evident_targets(table, others)]
+            targets = [column.target(self.kind) for column in _evident_targets(table, others)]
         return table, smiles, marks, read_labels(targets, self.kind, str(self.path))
 
 
