@@ -72,4 +72,4 @@ def test_the_list_of_tasks_says_size_metric_and_where_the_data_is(tmp_path):
     assert rows["dd"] == ["1,178", "graphs", "accuracy", "here"]
     assert rows["pcqm-contact"] == ["529,434", "graphs", "mrr-raw", "download"]
     assert rows["sparse-graph"] == ["10,000", "nodes", "accuracy", "generated"]
-    assert all(rows[name][1] in ("graphs", "nodes") for name in registry.names("tasks"))
+    assert all(name in rows and registry.task(name).size for name in registry.names("tasks"))

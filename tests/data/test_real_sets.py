@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 from torch_geometric import datasets as pyg
 from torch_geometric.data import Batch
-from torch_geometric.transforms import NormalizeFeatures
 
 from graphgauge import registry
 from graphgauge.data.graphs import PARTS
@@ -64,9 +63,9 @@ def test_statistics(real_data, task):
 def test_planetoid_equals_pygs(real_data, tmp_path, name):
     root = real_data(f"Planetoid/{name}")
     shutil.copytree(root / "Planetoid" / name / "raw", tmp_path / name / "raw")
-    graphs, expected = load(name, root), pyg.Planetoid(tmp_path, name, transform=NormalizeFeatures())[0]
+    graphs, expected = load(name, root), pyg.Planetoid(tmp_path, name)[0]
     assert edge_set(graphs) == pyg_edge_set(expected.edge_index)
-    np.testing.assert_allclose(graphs.node_features, expected.x, rtol=1e-6)
+    np.testing.assert_array_equal(graphs.node_features, expected.x)
     for part in PARTS:
         nodes = getattr(graphs.splits[0], part)
         np.testing.assert_array_equal(nodes, np.flatnonzero(expected[f"{part}_mask"]))

@@ -7,7 +7,7 @@ from graphgauge import InputError
 from graphgauge.config import TrainConfig
 from graphgauge.data.graphs import pack_each
 from graphgauge.data.ogb_import import ogb_module
-from graphgauge.training.links import MRR_VARIANTS, Links, link_labels
+from graphgauge.training.links import Links, link_labels
 from graphgauge.training.metrics import require_scorable, score
 from graphgauge.training.objective import Objective
 
@@ -78,13 +78,13 @@ def mrr(metric, graphs, vectors):
 
 
 @pytest.mark.parametrize(
-    ("metric", "first", "second"),
-    zip(MRR_VARIANTS, [(1 / 3 + 1 / 4) / 2, 1 / 3, 1 / 2], [1, 1, 1], strict=True),
+    ("metric", "first"),
+    [("mrr-raw", (1 / 3 + 1 / 4) / 2), ("mrr-filtered", 1 / 3), ("mrr-extended", 1 / 2)],
 )
-def test_the_three_kinds_of_mrr_by_hand(metric, first, second):
+def test_the_three_kinds_of_mrr_by_hand(metric, first):
     # From node 0 the order is 0, 3, 1, 2. Its true tails are 1 and 2. The last two graphs have none, and count 0.
     graphs = [(4, [(0, 1), (0, 2), (0, 3)], [1, 1, 0]), (2, [(0, 1)], [1]), (2, [(0, 1)], [0]), (1, [], [])]
-    assert mrr(metric, graphs, [4.0, 2, 1, 3, 5, 6, 1, 1, 1]) == pytest.approx((first + second) / 4)
+    assert mrr(metric, graphs, [4.0, 2, 1, 3, 5, 6, 1, 1, 1]) == pytest.approx((first + 1) / 4)
 
 
 def test_a_model_that_ties_every_pair_gets_the_middle_rank():
