@@ -171,6 +171,11 @@ def test_grit_pairs(sizes, width, thread_count):
     assert_parity(lambda qk, pairs: ops.grit_pairs(qk, pairs, segments), shapes, thread_count, tolerance=2e-4)
 
 
+@given(widths, st.sampled_from([0.01, 1, 8]), threads)
+def test_gelu(width, spread, thread_count):
+    assert_parity(lambda x: ops.gelu(x * spread), [(50, width)], thread_count, tolerance=1e-6)
+
+
 def test_a_nan_survives_the_kernels():
     segments, x = Segments(np.array([3])), torch.ones(3, 12)
     x[1, 5] = torch.nan

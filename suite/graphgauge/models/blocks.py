@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor, nn
 
 from graphgauge import ops
@@ -71,7 +70,7 @@ class Activate(nn.Module):
         self.norm, self.dropout, self.is_relu = norm, Dropout(rate), activation == "relu"
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        return self.dropout(self.norm(x, relu=True) if self.is_relu else F.gelu(self.norm(x)), residual)
+        return self.dropout(self.norm(x, relu=True) if self.is_relu else ops.gelu(self.norm(x)), residual)
 
 
 class FeedForward(nn.Module):
@@ -85,7 +84,7 @@ class FeedForward(nn.Module):
         self.dropout, self.is_relu = Dropout(rate), activation == "relu"
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.down(self.dropout(self.up(x, relu=True) if self.is_relu else F.gelu(self.up(x))))
+        return self.down(self.dropout(self.up(x, relu=True) if self.is_relu else ops.gelu(self.up(x))))
 
 
 class Mlp(nn.ModuleList):

@@ -29,7 +29,7 @@ class Head(nn.Module):
         *hidden, last = self.layers
         for layer in hidden:
             if self.kind == "wide":
-                x = F.gelu(layer(self.dropout(x)))
+                x = ops.gelu(layer(self.dropout(x)))
             else:
                 x = layer(x, relu=True) if self.kind == "halving" else F.normalize(layer(x, relu=True))
         return last(self.dropout(x))

@@ -25,7 +25,7 @@ from graphgauge.ops.messages import (
     relu_sum,
 )
 from graphgauge.ops.pairs import PathSteps, grit_pairs, path_sums
-from graphgauge.ops.rowwise import batch_norm, dropout, embed, linear
+from graphgauge.ops.rowwise import batch_norm, dropout, embed, gelu, linear
 
 __all__ = [
     "EdgeVectors",
@@ -38,6 +38,7 @@ __all__ = [
     "edge_softmax",
     "embed",
     "gated_mean",
+    "gelu",
     "grit_pairs",
     "linear",
     "linear_attention",

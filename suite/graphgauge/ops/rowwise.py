@@ -1,4 +1,4 @@
-"""Ops on the rows of a matrix: linear maps, embeddings, batch norm and dropout."""
+"""Ops on the rows of a matrix: linear maps, embeddings, batch norm, GELU and dropout."""
 
 import torch.nn.functional as F
 from torch import Tensor, nn
@@ -33,6 +33,11 @@ def batch_norm(x: Tensor, norm: nn.BatchNorm1d, residual: Tensor | None = None, 
         norm.eps,
     )
     return y.relu() if relu else y
+
+
+@op
+def gelu(x: Tensor) -> Tensor:
+    return F.gelu(x)
 
 
 def uses_batch_statistics(norm: nn.BatchNorm1d, rows: int) -> bool:

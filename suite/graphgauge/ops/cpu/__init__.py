@@ -27,6 +27,7 @@ _FUSED: list[Callable[..., Any]] = [
     ragged_attention.ragged_attention,
     rowwise.dropout,
     rowwise.embed,
+    rowwise.gelu,
     sparse.edge_scores,
     sparse.edge_softmax,
     sparse.propagate,

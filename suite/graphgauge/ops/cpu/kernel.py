@@ -65,7 +65,7 @@ def view_helper(function: _Function) -> _Function:
 
 def subroutine(function: _Function) -> _Function:
     """A large function for kernels to call, compiled once for its annotated types, whatever views it is given."""
-    compiled = numba.njit(**_OPTIONS, no_cpython_wrapper=True)(function)
+    compiled = numba.njit(**_OPTIONS, no_cpython_wrapper=True, forceinline=False)(function)
     signature = _signature(function)
     for_types = compiled.get_call_template
     compiled.get_call_template = lambda args, keywords: for_types(signature, keywords)

@@ -66,6 +66,8 @@ class Matrix:
     """A float32 matrix inside generated code."""
 
     def __init__(self, context: Any, builder: Any, numba_type: Any, value: Any) -> None:
+        # These loops are short and vectorised already. Unrolled, they would spend their time in remainders.
+        builder.function.attributes.add("optsize")
         array = context.make_array(numba_type)(context, builder, value)
         self.builder, self.data = builder, array.data
         self.rows, self.columns = cgutils.unpack_tuple(builder, array.shape)

@@ -1,5 +1,6 @@
-"""Embeddings and dropout."""
+"""Embeddings, dropout and GELU."""
 
+import math
 from typing import Any
 
 import torch
@@ -17,7 +18,7 @@ from graphgauge.ops.cpu.kernel import (
     rows_adjacent,
     share,
 )
-from graphgauge.ops.cpu.lanes import add_to, load, splat, store
+from graphgauge.ops.cpu.lanes import add_to, exp, load, magnitude, splat, store, with_sign_of
 from graphgauge.ops.cpu.llvm import LANES
 from graphgauge.ops.cpu.masks import kept, lane_keys
 
@@ -98,3 +99,46 @@ class _Dropout(torch.autograd.Function):
 def dropout(x: Tensor, rate: float, residual: Tensor | None = None) -> Tensor:
     check_shape("dropout's input", x, (None, None) if residual is None else (len(residual), residual.shape[-1]))
     return _Dropout.apply(x, residual, rate)
+
+
+# Abramowitz and Stegun's formula 7.1.26 for erf, whose error is at most 1.5e-7.
+_ERF_SLOPE = 0.3275911
+_ERF_SERIES = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
+
+
+@Kernel
+def _gelu(part: int, parts: int, out: Matrix, x: Matrix, d_out: Matrix) -> None:
+    """GELU, or given `d_out`, the gradient through it."""
+    a, b, c, d, e = _ERF_SERIES
+    for row in range(*share(part, parts, len(x))):
+        for column in range(0, x.shape[1], LANES):
+            value = load(x, row, column)
+            t, bell = 1 / (1 + magnitude(value) * (_ERF_SLOPE / math.sqrt(2))), exp(value * value * -0.5)
+            below = 0.5 + with_sign_of(0.5 - 0.5 * bell * t * ((((t * a + b) * t + c) * t + d) * t + e), value)
+            if len(d_out):
+                slope = below + value * bell * (1 / math.sqrt(2 * math.pi))
+                store(out, row, column, slope * load(d_out, row, column))
+            else:
+                store(out, row, column, value * below)
+
+
+def _through_gelu(x: Tensor, d_out: Tensor | None) -> Tensor:
+    out = torch.empty(x.shape)
+    _gelu(parts_for(10 * x.numel() / LANES), out, rows_adjacent(x), d_out)
+    return out
+
+
+class _Gelu(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> Tensor:
+        ctx.save_for_backward(x)
+        return _through_gelu(x, None)
+
+    @staticmethod
+    def backward(ctx: Any, d_out: Tensor) -> Tensor:
+        return _through_gelu(ctx.saved_tensors[0], rows_adjacent(d_out))
+
+
+def gelu(x: Tensor) -> Tensor:
+    check_shape("GELU's input", x, (None, None))
+    return _Gelu.apply(x)

@@ -61,6 +61,7 @@ def _tile(_: Any, out: Any, a: Any, b: Any, row: Any, column: Any, add: Any) -> 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         matrices = [llvm.Matrix(context, builder, signature.args[i], values[i]) for i in range(3)]
         row, column, add = values[3:]
+        builder.function.attributes.add("noinline")  # a copy at each call would overflow the instruction cache
         columns_left, rows_left = builder.sub(matrices[0].columns, column), builder.sub(matrices[0].rows, row)
         needed = _smaller(builder, builder.sdiv(builder.add(columns_left, I64(LANES - 1)), I64(LANES)), I64(_WIDEST))
         done = cgutils.alloca_once_value(builder, I64(0))
