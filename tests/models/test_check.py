@@ -23,6 +23,7 @@ ABLATIONS = [
     ("exphormer", {"model.expander.random_edges": "erdos-renyi", "model.expander.self_loops": True}),
     ("exphormer", {"model.expander.random_edges": "none", "model.expander.virtual_nodes": 0}),
     ("gin", {"model.mpnn.virtual_node": True}),
+    ("gps", {"model.norm": "graph", "model.local": "gatedgcn"}),
     ("grit", {"model.encodings": "none"}),
     ("gps", {"backend": "reference", "model.attention": "performer"}),
     ("graphormer", {"backend": "reference"}),

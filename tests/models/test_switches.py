@@ -146,3 +146,13 @@ def test_eigenvector_signs_do_not_matter(encoding):
 def test_what_cannot_work_is_refused_with_the_reason(model, settings, reason):
     with pytest.raises(InputError, match=reason):
         config_for(model, settings)
+
+
+def test_the_per_graph_norm_is_pyg_s():
+    from torch_geometric.nn import LayerNorm
+
+    model, encoded = built(config_for("gps", {"model.norm": "graph"}), probe_graphs("graph"))
+    segments = encoded.batch(np.array([0, 7, 1])).segments
+    x, residual = torch.randn(2, segments.rows, 64) + 3
+    expected = LayerNorm(64, mode="graph")(x + residual, segments.graph)
+    torch.testing.assert_close(model.layers[0].merge.within(x, residual, segments), expected)

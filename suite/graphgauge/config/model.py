@@ -56,7 +56,7 @@ class ModelConfig(Section):
     dropout: Rate = 0.0
     attention_dropout: Rate = 0.0
     input_dropout: Rate = 0.0
-    norm: Literal["batch", "layer", "none"] = "batch"
+    norm: Literal["batch", "layer", "graph", "none"] = "batch"  # layer: over each node; graph: over each graph
     stem: bool = False  # Lin, BN, ReLU and L2-normalise before the first layer
     pool: Literal["sum", "mean", "max"] = "mean"
     head: Literal["linear", "halving", "mlp3", "wide"] = "linear"
@@ -180,6 +180,8 @@ class ModelConfig(Section):
             )
         if self.architecture == "gps" and self.local == self.attention == "none":
             yield "GPS needs a local layer or an attention; for neither, use the model `mlp`"
+        if self.norm == "graph" and self.architecture in ("mpnn", "sgformer"):
+            yield "model.norm=graph is GPS's; this model takes batch, layer or none"
         if not self.has_linear_ends and (self.encodings or self.local not in ("gcn", "gat", "sage", "none")):
             yield (
                 "model.mpnn.linear_ends=false feeds raw features to the first layer, so it takes "

@@ -47,10 +47,10 @@ class Edges:
         return _row_ptr(self.receivers, self.receiver_count)
 
     @cached_property
-    def by_sender(self) -> tuple[Tensor, Tensor]:
-        """Offsets [senders + 1] and edge numbers [edges] that group the edges by sender."""
+    def by_sender(self) -> tuple[Tensor, Tensor, Tensor]:
+        """The edges grouped by sender: offsets [senders + 1], then each one's number and its receiver [edges]."""
         senders, order = torch.sort(self.senders, stable=True)
-        return _row_ptr(senders, self.sender_count), order
+        return _row_ptr(senders, self.sender_count), order, self.receivers[order]
 
     @cached_property
     def in_degree(self) -> Tensor:

@@ -47,8 +47,9 @@ class NoNorm(nn.Module):
         return y.relu() if relu else y
 
 
-def make_norm(kind: Literal["batch", "layer", "none"], width: int) -> nn.Module:
-    return NoNorm() if kind == "none" else BatchNorm(width) if kind == "batch" else LayerNorm(width)
+def make_norm(kind: str, width: int) -> nn.Module:
+    """`graph` replaces only GPS's outer norms; those inside its GatedGCN stay batch norms."""
+    return NoNorm() if kind == "none" else LayerNorm(width) if kind == "layer" else BatchNorm(width)
 
 
 class AddAndNorm(nn.Module):

@@ -58,7 +58,9 @@ def draw_diagnostics(task: TaskRuns) -> list[Plot]:
     source = task.variants[0].config.get("data.source")
     with house_style():
         plots = [*_over_smoothing(task)]
-        if source == "neighbors-match":
+        if len({variant.config.get("data.nodes") for variant in task.variants}) > 1:
+            plots += _score_plot(task, "score-by-size", series(task, "data.nodes", _test_score), "nodes in a graph")
+        elif source == "neighbors-match":
             plots += _over_squashing(task)
         elif source == "distant-label":
             plots += _under_reach(task)

@@ -21,11 +21,16 @@ def learning_rate(config: TrainConfig, epoch: int) -> float:
     return config.lr * factors[config.schedule]
 
 
+def _views(flat: Tensor, parameters: list[nn.Parameter]) -> list[Tensor]:
+    pieces = flat.split([parameter.numel() for parameter in parameters])
+    return [piece.view(parameter.shape) for piece, parameter in zip(pieces, parameters, strict=True)]
+
+
 def _flattened(parameters: list[nn.Parameter]) -> Tensor:
     """Moves the parameters into one tensor, of which they become views."""
     flat = torch.cat([parameter.detach().reshape(-1) for parameter in parameters])
-    for parameter, piece in zip(parameters, flat.split([p.numel() for p in parameters]), strict=True):
-        parameter.data = piece.view(parameter.shape)
+    for parameter, view in zip(parameters, _views(flat, parameters), strict=True):
+        parameter.data = view
     return flat
 
 
@@ -46,6 +51,7 @@ class Optimiser:
         for decay, values, gradient in zip(by_decay, flat.split(sizes), self.gradient.split(sizes), strict=True):
             values.grad = gradient
             groups.append({"params": [values], "weight_decay": decay})
+        self.gradient_views = _views(self.gradient, self.parameters)
         kind = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
         self.inner = kind(groups, lr=config.lr, fused=True)
         self.after_step = [part.after_step for part in model.modules() if hasattr(part, "after_step")]
@@ -56,7 +62,7 @@ class Optimiser:
 
     def step(self, loss: Tensor) -> None:
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
-        torch.cat([gradient.reshape(-1) for gradient in gradients], out=self.gradient)
+        torch._foreach_copy_(self.gradient_views, gradients)
         if self.clip_norm is not None:
             self.gradient *= (self.clip_norm / (self.gradient.norm() + 1e-6)).clamp(max=1)
         self.inner.step()

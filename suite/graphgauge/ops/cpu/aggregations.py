@@ -6,7 +6,15 @@ import torch
 from torch import Tensor
 
 from graphgauge.data.structure import Edges
-from graphgauge.ops.cpu.edge_tables import TableGradient, check_vectors, own_table, parts_for_edges, through
+from graphgauge.ops.cpu.buffers import empty
+from graphgauge.ops.cpu.edge_tables import (
+    TableGradient,
+    check_vectors,
+    fetch_ahead,
+    own_table,
+    parts_for_edges,
+    through,
+)
 from graphgauge.ops.cpu.kernel import Index, Kernel, Matrix, check_shape, rows_adjacent, share_by_size
 from graphgauge.ops.cpu.lanes import add_to, if_equal, if_greater, load, maximum, splat, store, total
 from graphgauge.ops.cpu.llvm import LANES
@@ -20,6 +28,7 @@ def _relu_sum(
     x: Matrix, table: Matrix, types: Index, scale: Matrix, add_self: bool,
 ) -> None:  # fmt: skip
     for node in range(*share_by_size(part, parts, ptr)):
+        fetch_ahead(x, senders, ptr[node], ptr[node + 1])
         for column in range(0, x.shape[1], LANES):
             summed = load(x, node, column) if add_self else splat(0)
             for edge in range(ptr[node], ptr[node + 1]):
@@ -35,12 +44,13 @@ def _relu_sum_backward(
 ) -> None:  # fmt: skip
     d_table = own_table(part, parts, d_table, types)
     for node in range(*share_by_size(part, parts, ptr)):
+        fetch_ahead(d_out, receivers, ptr[node], ptr[node + 1])
         for column in range(0, x.shape[1], LANES):
             own, summed = load(x, node, column), load(d_out, node, column) if add_self else splat(0)
             for position in range(ptr[node], ptr[node + 1]):
                 edge = order[position]
                 message = own + load(table, through(types, edge), column)
-                gradient = if_greater(message, 0, load(d_out, receivers[edge], column))
+                gradient = if_greater(message, 0, load(d_out, receivers[position], column))
                 if len(scale):
                     d_scale[edge, 0] += total(gradient * message)
                     gradient *= scale[edge, 0]
@@ -60,7 +70,7 @@ class _ReluSum(torch.autograd.Function):
         edges: Edges,
         add_self: bool,
     ) -> Tensor:
-        x, table, out = rows_adjacent(x), rows_adjacent(table), torch.empty(edges.receiver_count, x.shape[1])
+        x, table, out = rows_adjacent(x), rows_adjacent(table), empty(edges.receiver_count, x.shape[1])
         ctx.edges, ctx.add_self, ctx.parts = edges, add_self, parts_for_edges(edges, x.shape[1])
         _relu_sum(ctx.parts, out, edges.ptr, edges.senders, x, table, types, scale, add_self)
         ctx.save_for_backward(x, table, types, scale)
@@ -69,9 +79,9 @@ class _ReluSum(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         x, table, types, scale = inputs = ctx.saved_tensors
-        dx, d_table = torch.empty(x.shape), TableGradient(table, types, ctx.parts)
+        dx, d_table = empty(*x.shape), TableGradient(table, types, ctx.parts)
         d_scale = None if scale is None else torch.zeros(scale.shape)
-        routes = *ctx.edges.by_sender, ctx.edges.receivers
+        routes = ctx.edges.by_sender
         _relu_sum_backward(
             ctx.parts, dx, d_table.partial, d_scale, rows_adjacent(d_out), *routes, *inputs, ctx.add_self
         )
@@ -101,6 +111,7 @@ def _max(
     types: Index,
 ) -> None:
     for node in range(*share_by_size(part, parts, ptr)):
+        fetch_ahead(x, senders, ptr[node], ptr[node + 1])
         for column in range(0, x.shape[1], LANES):
             peak, count = splat(LOWEST if ptr[node + 1] > ptr[node] else 0.0), splat(0)
             for edge in range(ptr[node], ptr[node + 1]):
@@ -120,11 +131,12 @@ def _max_backward(
     """`d_each` is the gradient of each of the messages that tie for the maximum."""
     d_table = own_table(part, parts, d_table, types)
     for node in range(*share_by_size(part, parts, ptr)):
+        fetch_ahead(d_each, receivers, ptr[node], ptr[node + 1])
         for column in range(0, x.shape[1], LANES):
             own, summed = load(x, node, column), splat(0)
             for position in range(ptr[node], ptr[node + 1]):
                 edge = order[position]
-                message, receiver = own + load(table, through(types, edge), column), receivers[edge]
+                message, receiver = own + load(table, through(types, edge), column), receivers[position]
                 gradient = if_equal(message, load(out, receiver, column), load(d_each, receiver, column))
                 summed += gradient
                 add_to(d_table, through(types, edge), column, gradient)
@@ -136,8 +148,8 @@ class _MessageMax(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, table: Tensor, types: Tensor | None, edges: Edges) -> Tensor:
         x, table = rows_adjacent(x), rows_adjacent(table)
         out, ties = (
-            torch.empty(edges.receiver_count, x.shape[1]),
-            torch.empty(edges.receiver_count, x.shape[1]),
+            empty(edges.receiver_count, x.shape[1]),
+            empty(edges.receiver_count, x.shape[1]),
         )
         ctx.edges, ctx.parts = edges, parts_for_edges(edges, x.shape[1])
         _max(ctx.parts, out, ties, edges.ptr, edges.senders, x, table, types)
@@ -147,8 +159,8 @@ class _MessageMax(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         ties, out, x, table, types = ctx.saved_tensors
-        dx, d_table = torch.empty(x.shape), TableGradient(table, types, ctx.parts)
-        d_each, routes = rows_adjacent(d_out / ties), (*ctx.edges.by_sender, ctx.edges.receivers)
+        dx, d_table = empty(*x.shape), TableGradient(table, types, ctx.parts)
+        d_each, routes = rows_adjacent(d_out / ties), ctx.edges.by_sender
         _max_backward(ctx.parts, dx, d_table.partial, d_each, *routes, out, x, table, types)
         return dx, d_table.total(), None, None
 

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
     Kernel,
     Matrix,
@@ -154,11 +155,11 @@ class _BatchNorm(torch.autograd.Function):
         if uses_batch_statistics(norm, rows):
             moments = _block_rows(rows, width)
             if residual is not None:
-                z, residual = torch.empty(rows, width), rows_adjacent(residual)
+                z, residual = empty(rows, width), rows_adjacent(residual)
             _block_moments(parts, moments, z, x, residual)
         elif residual is not None:
             z = rows_adjacent(x + residual)
-        stats, y = np.empty((6, width), np.float32), torch.empty(rows, width)
+        stats, y = np.empty((6, width), np.float32), empty(rows, width)
         _settle(
             1,
             stats,
@@ -180,10 +181,10 @@ class _BatchNorm(torch.autograd.Function):
     def backward(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
         (z,), (parts, stats, relu, row_weight) = ctx.saved_tensors, ctx.settings
         dy, (rows, width) = rows_adjacent(dy), z.shape
-        sums, d_weight, d_bias = _block_rows(rows, width), torch.empty(width), torch.empty(width)
+        sums, d_weight, d_bias = _block_rows(rows, width), empty(width), empty(width)
         _block_gradients(parts, sums, dy, z, stats, relu)
         _settle_gradients(1, d_weight, d_bias, stats, sums, row_weight)
-        dz = torch.empty(rows, width)
+        dz = empty(rows, width)
         _input_gradient(parts, dz, dy, z, stats, relu)
         return dz, dz if ctx.needs_input_grad[1] else None, d_weight, d_bias, None, None
 

@@ -14,8 +14,11 @@ from graphgauge.ops.cpu.kernel import (
     parts_for,
     view_helper,
 )
+from graphgauge.ops.cpu.lanes import prefetch
 from graphgauge.ops.cpu.llvm import LANES
 from graphgauge.ops.messages import EdgeVectors
+
+_AHEAD = 16  # edges
 
 
 def parts_for_edges(edges: Edges, width: int) -> int:
@@ -33,6 +36,13 @@ def check_vectors(vectors: EdgeVectors, edges: Edges, width: int) -> None:
 def through(lookup: Index, number: int) -> int:
     """lookup[number], where an absent lookup leaves numbers as they are."""
     return lookup[number] if len(lookup) else number
+
+
+@helper
+def fetch_ahead(x: Matrix, rows: Index, start: int, stop: int) -> None:
+    """Asks for the rows of `x` that will be needed a little after rows[start:stop]. Gathers wait for memory."""
+    for position in range(start + _AHEAD, min(stop + _AHEAD, len(rows), start + 4 * _AHEAD)):
+        prefetch(x, rows[position])
 
 
 @view_helper

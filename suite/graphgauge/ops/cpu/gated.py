@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 from graphgauge.data.structure import Edges
-from graphgauge.ops.cpu.edge_tables import parts_for_edges
+from graphgauge.ops.cpu.buffers import empty
+from graphgauge.ops.cpu.edge_tables import fetch_ahead, parts_for_edges
 from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
@@ -40,6 +41,8 @@ def _forward(
 ) -> None:  # fmt: skip
     own, message, as_receiver, as_sender = _quarters(projected)
     for node in range(*share_by_size(part, parts, ptr)):
+        fetch_ahead(message, senders, ptr[node], ptr[node + 1])
+        fetch_ahead(as_sender, senders, ptr[node], ptr[node + 1])
         for column in range(0, out.shape[1], LANES):
             summed, gates, receiving = splat(0), splat(GATE_EPSILON), load(as_receiver, node, column)
             for edge in range(ptr[node], ptr[node + 1]):
@@ -62,6 +65,7 @@ def _backward_at_receivers(
     message = _quarters(projected)[1]
     d_own, _, d_as_receiver, _ = _quarters(d_projected)
     for node in range(*share_by_size(part, parts, ptr)):
+        fetch_ahead(message, senders, ptr[node], ptr[node + 1])
         for column in range(0, u.shape[1], LANES):
             upstream, summed = load(d_out, node, column), splat(0)
             per_gate, average = upstream * load(inverse, node, column), load(mean, node, column)
@@ -87,14 +91,18 @@ def _backward_at_senders(
 ) -> None:  # fmt: skip
     _, d_message, _, d_as_sender = _quarters(d_projected)
     for node in range(*share_by_size(part, parts, ptr)):
+        fetch_ahead(u, order, ptr[node], ptr[node + 1])
+        fetch_ahead(d_logits, order, ptr[node], ptr[node + 1])
+        fetch_ahead(inverse, receivers, ptr[node], ptr[node + 1])
+        fetch_ahead(d_out, receivers, ptr[node], ptr[node + 1])
         for column in range(0, u.shape[1], LANES):
             through_mean, through_gates = splat(0), splat(0)
             for position in range(ptr[node], ptr[node + 1]):
                 edge = order[position]
-                weight = _sigmoid(load(u, edge, column)) * load(inverse, receivers[edge], column)
+                weight = _sigmoid(load(u, edge, column)) * load(inverse, receivers[position], column)
                 if len(scale):
                     weight *= scale[edge, 0]
-                through_mean += weight * load(d_out, receivers[edge], column)
+                through_mean += weight * load(d_out, receivers[position], column)
                 through_gates += load(d_logits, edge, column)
             store(d_message, node, column, through_mean)
             store(d_as_sender, node, column, through_gates)
@@ -106,8 +114,8 @@ class _GatedMean(torch.autograd.Function):
         ctx: Any, projected: Tensor, edge_term: Tensor, scale: Tensor | None, edges: Edges
     ) -> tuple[Tensor, Tensor]:
         projected, edge_term, width = rows_adjacent(projected), rows_adjacent(edge_term), edge_term.shape[1]
-        out, mean, inverse = (torch.empty(edges.receiver_count, width) for _ in range(3))
-        u = torch.empty(edge_term.shape)
+        out, mean, inverse = (empty(edges.receiver_count, width) for _ in range(3))
+        u = empty(*edge_term.shape)
         ctx.edges, ctx.parts = edges, parts_for_edges(edges, 3 * width)
         _forward(ctx.parts, out, u, mean, inverse, projected, edge_term, scale, edges.ptr, edges.senders)
         ctx.save_for_backward(u, mean, inverse, projected, scale)
@@ -120,10 +128,10 @@ class _GatedMean(torch.autograd.Function):
         edges, parts = ctx.edges, ctx.parts
         d_out = torch.zeros(mean.shape) if d_out is None else rows_adjacent(d_out)
         du = None if du is None else rows_adjacent(du)
-        d_projected, d_logits = torch.empty(projected.shape), torch.empty(u.shape)
+        d_projected, d_logits = empty(*projected.shape), empty(*u.shape)
         d_scale = None if scale is None else torch.zeros(scale.shape)
         _backward_at_receivers(parts, d_projected, d_logits, d_scale, d_out, du, *saved, edges.ptr, edges.senders)
-        _backward_at_senders(parts, d_projected, d_logits, d_out, u, inverse, scale, *edges.by_sender, edges.receivers)
+        _backward_at_senders(parts, d_projected, d_logits, d_out, u, inverse, scale, *edges.by_sender)
         return d_projected, d_logits, d_scale, None
 
 

@@ -9,11 +9,12 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from numba.core import types
+from llvmlite import ir
+from numba.core import cgutils, types
 from numba.extending import intrinsic, overload
 
 from graphgauge.ops.cpu import llvm
-from graphgauge.ops.cpu.llvm import F32, FLOATS, INTS, LANES, floats, ints, lanes_type
+from graphgauge.ops.cpu.llvm import F32, FLOATS, I32, I64, INTS, LANES, floats, ints, lanes_type
 
 Lanes = Any
 
@@ -133,3 +134,15 @@ def add_to(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
         llvm.store(builder, address, summed, count)
 
     return types.void(matrix, types.int64, types.int64, lanes), generate
+
+
+@intrinsic
+def prefetch(_: Any, matrix: Any, row: Any) -> Any:
+    """Starts loading a row into the cache. It never faults, so the matrix may be absent."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        matrix = llvm.Matrix(context, builder, signature.args[0], values[0])
+        with cgutils.for_range_slice(builder, I64(0), matrix.columns, I64(16)) as (column, _):
+            llvm.call(builder, "llvm.prefetch.p0", ir.VoidType(), matrix.at(values[1], column), I32(0), I32(3), I32(1))
+
+    return types.void(matrix, types.int64), generate

@@ -6,6 +6,8 @@ import torch
 from llvmlite import binding
 from torch import Tensor
 
+from graphgauge.ops.cpu import buffers
+from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
     Kernel,
     Matrix,
@@ -27,12 +29,11 @@ _ROWS, _DEPTH = 96, 256
 
 
 @Kernel
-def _transpose(part: int, parts: int, out: Matrix, x: Matrix) -> None:
-    transpose(out, x)
-
-
-@Kernel
-def _forward(part: int, parts: int, y: Matrix, x: Matrix, weight_t: Matrix, bias: Matrix, relu: bool) -> None:
+def _forward(
+    part: int, parts: int, y: Matrix, x: Matrix, weight: Matrix, bias: Matrix, relu: bool, space: Matrix
+) -> None:
+    weight_t = own_rows(part, parts, space)
+    transpose(weight_t, weight)
     start, stop = share(part, parts, len(x))
     for first in range(start, stop, _ROWS):
         last = min(first + _ROWS, stop)
@@ -83,10 +84,10 @@ class _Linear(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
         x, weight = rows_adjacent(x), rows_adjacent(weight)
         rows, (outputs, inputs) = x.shape[0], weight.shape
-        y, weight_t = torch.empty(rows, outputs), torch.empty(inputs, outputs)
+        y = empty(rows, outputs)
         ctx.parts = parts_for(rows * inputs * outputs / LANES / 4)
-        _transpose(1, weight_t, weight)
-        _forward(ctx.parts, y, x, weight_t, None if bias is None else bias.numpy()[None], relu)
+        space = buffers.scratch(ctx.parts * inputs, outputs)
+        _forward(ctx.parts, y, x, weight, None if bias is None else bias.numpy()[None], relu, space)
         ctx.save_for_backward(x, weight, y if relu else None)
         return y
 
@@ -95,9 +96,9 @@ class _Linear(torch.autograd.Function):
         x, weight, relu_output = ctx.saved_tensors
         parts, (outputs, inputs) = ctx.parts, weight.shape
         needs_dx, _, needs_bias, _ = ctx.needs_input_grad
-        dx = torch.empty(x.shape) if needs_dx else None
-        d_weight, d_bias = torch.empty(parts * outputs, inputs), torch.empty(parts * outputs)
-        scratch = None if relu_output is None else torch.empty(parts * _ROWS, outputs)
+        dx = empty(*x.shape) if needs_dx else None
+        d_weight, d_bias = empty(parts * outputs, inputs), empty(parts * outputs)
+        scratch = None if relu_output is None else buffers.scratch(parts * _ROWS, outputs)
         bias_rows = d_bias.numpy().reshape(parts, outputs)
         _backward(parts, dx, d_weight, bias_rows, rows_adjacent(dy), x, weight, relu_output, scratch)
         return dx, add_parts(d_weight, parts), add_parts(d_bias, parts) if needs_bias else None, None

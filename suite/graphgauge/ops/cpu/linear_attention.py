@@ -6,11 +6,14 @@ total [features], which its queries then read. The backward pass recomputes all 
 
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from graphgauge.data.structure import Segments
 from graphgauge.ops.attention import FEATURE_FLOOR
+from graphgauge.ops.cpu import buffers
+from graphgauge.ops.cpu.buffers import empty, whole_lines
 from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
@@ -183,13 +186,8 @@ def _backward(
             _through_features(d_keys[first : first + _ROWS], d_features, key_features, block, projection)
 
 
-def _aligned(rows: int, columns: int) -> Tensor:
-    """Uninitialised rows that each start on a cache line."""
-    return torch.empty(rows, -(-columns // 16) * 16)[:, :columns]
-
-
-def _scratch(parts: int, count: int, size: int) -> tuple[Tensor, Tensor]:
-    return _aligned(parts * (2 + size + 3 * _ROWS), count), _aligned(parts * (2 * count + _ROWS), size)
+def _spaces(parts: int, count: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    return buffers.scratch(parts * (2 + size + 3 * _ROWS), count), buffers.scratch(parts * (2 * count + _ROWS), size, 1)
 
 
 class _LinearAttention(torch.autograd.Function):
@@ -197,17 +195,17 @@ class _LinearAttention(torch.autograd.Function):
     def forward(ctx: Any, qkv: Tensor, projection: Tensor, segments: Segments) -> Tensor:
         qkv, (count, size) = rows_adjacent(qkv), projection.shape
         projection = (projection * size**-0.25).contiguous()
-        projection_t = _aligned(size, count).copy_(projection.T)
-        out = torch.empty(qkv.shape[0], qkv.shape[1] // 3)
+        projection_t = empty(size, whole_lines(count))[:, :count].copy_(projection.T)
+        out = empty(qkv.shape[0], qkv.shape[1] // 3)
         ctx.parts, ctx.ptr = parts_for(out.numel() * count / LANES), segments.ptr
-        _forward(ctx.parts, out, qkv, projection_t, ctx.ptr, *_scratch(ctx.parts, count, size))
+        _forward(ctx.parts, out, qkv, projection_t, ctx.ptr, *_spaces(ctx.parts, count, size))
         ctx.save_for_backward(out, qkv, projection, projection_t)
         return out
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         out, qkv, projection, projection_t = ctx.saved_tensors
-        d_qkv, scratch = torch.empty(qkv.shape), _scratch(ctx.parts, *projection.shape)
+        d_qkv, scratch = empty(*qkv.shape), _spaces(ctx.parts, *projection.shape)
         _backward(ctx.parts, d_qkv, rows_adjacent(d_out), out, qkv, projection, projection_t, ctx.ptr, *scratch)
         return d_qkv, None, None
 

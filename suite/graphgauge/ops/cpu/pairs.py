@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from graphgauge.data.structure import Segments
+from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
@@ -134,7 +135,7 @@ class _GritPairs(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, qk: Tensor, gain_and_shift: Tensor, segments: Segments) -> Tensor:
         qk, gain_and_shift = rows_adjacent(qk), rows_adjacent(gain_and_shift)
-        out = torch.empty(gain_and_shift.shape[0], qk.shape[1] // 2)
+        out = empty(gain_and_shift.shape[0], qk.shape[1] // 2)
         ctx.parts, ctx.offsets = parts_for(10 * out.numel() / LANES), (segments.ptr, segments.pair_ptr)
         _grit(ctx.parts, out, qk, gain_and_shift, *ctx.offsets)
         ctx.save_for_backward(out, qk, gain_and_shift)
@@ -143,7 +144,7 @@ class _GritPairs(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         out, qk, gain_and_shift = ctx.saved_tensors
-        d_qk, d_pairs = torch.empty(qk.shape), torch.empty(gain_and_shift.shape)
+        d_qk, d_pairs = empty(*qk.shape), empty(*gain_and_shift.shape)
         _grit_backward(ctx.parts, d_qk, d_pairs, rows_adjacent(d_out), out, qk, gain_and_shift, *ctx.offsets)
         return d_qk, d_pairs, None
 

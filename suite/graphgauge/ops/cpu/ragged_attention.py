@@ -12,7 +12,8 @@ from torch import Tensor
 
 from graphgauge.data.structure import Segments
 from graphgauge.ops.attention import PairBias
-from graphgauge.ops.cpu import masks
+from graphgauge.ops.cpu import buffers, masks
+from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
@@ -196,9 +197,9 @@ class _RaggedAttention(torch.autograd.Function):
     def forward(ctx: Any, qkv: Tensor, bias: Tensor | None, segments: Segments, heads: int, rate: float) -> Tensor:
         qkv = rows_adjacent(qkv)
         nodes, width = qkv.shape[0], qkv.shape[1] // 3
-        out, softmax = torch.empty(nodes, width), torch.empty(2 * heads, nodes)
+        out, softmax = empty(nodes, width), empty(2 * heads, nodes)
         parts = parts_for(segments.pair_ptr[-1] * (width + 20 * heads) / LANES)
-        scratch = torch.empty(parts * (3 * width // heads + 1 + 2 * _KEYS), _QUERIES)
+        scratch = buffers.scratch(parts * (3 * width // heads + 1 + 2 * _KEYS), _QUERIES)
         ctx.parts, ctx.shared = parts, (segments.ptr, segments.pair_ptr, scratch, *masks.draw(rate))
         _forward(parts, out, softmax, qkv, bias, *ctx.shared)
         ctx.save_for_backward(out, softmax, qkv, bias)
@@ -207,7 +208,7 @@ class _RaggedAttention(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         out, softmax, qkv, bias = ctx.saved_tensors
-        d_qkv, d_bias = torch.empty(qkv.shape), torch.empty(bias.shape) if ctx.needs_input_grad[1] else None
+        d_qkv, d_bias = empty(*qkv.shape), empty(*bias.shape) if ctx.needs_input_grad[1] else None
         _backward(ctx.parts, d_qkv, d_bias, rows_adjacent(d_out), out, softmax, qkv, bias, *ctx.shared)
         return d_qkv, d_bias, None, None, None
 

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from graphgauge.ops.cpu import masks
+from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
     IndexMatrix,
     Kernel,
@@ -45,7 +46,7 @@ def _embed_backward(part: int, parts: int, d_table: Matrix, d_out: Matrix, rows:
 class _Embed(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, table: Tensor, rows: Tensor) -> Tensor:
-        out = torch.empty(rows.shape[0], table.shape[1])
+        out = empty(rows.shape[0], table.shape[1])
         ctx.rows, ctx.table_rows = rows, table.shape[0]
         ctx.parts = parts_for(out.numel() * rows.shape[1] / LANES)
         _embed(ctx.parts, out, rows_adjacent(table), rows)
@@ -79,7 +80,7 @@ def _drop(
 
 
 def _dropped(x: Tensor, residual: Tensor | None, mask: tuple[int, int, float]) -> Tensor:
-    out = torch.empty(x.shape)
+    out = empty(*x.shape)
     _drop(parts_for(4 * x.numel() / LANES), out, rows_adjacent(x), residual, *mask)
     return out
 
@@ -123,7 +124,7 @@ def _gelu(part: int, parts: int, out: Matrix, x: Matrix, d_out: Matrix) -> None:
 
 
 def _through_gelu(x: Tensor, d_out: Tensor | None) -> Tensor:
-    out = torch.empty(x.shape)
+    out = empty(*x.shape)
     _gelu(parts_for(10 * x.numel() / LANES), out, rows_adjacent(x), d_out)
     return out
 

@@ -10,7 +10,15 @@ import torch
 from torch import Tensor
 
 from graphgauge.data.structure import Edges
-from graphgauge.ops.cpu.edge_tables import TableGradient, check_vectors, own_table, parts_for_edges, through
+from graphgauge.ops.cpu.buffers import empty
+from graphgauge.ops.cpu.edge_tables import (
+    TableGradient,
+    check_vectors,
+    fetch_ahead,
+    own_table,
+    parts_for_edges,
+    through,
+)
 from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
@@ -36,6 +44,8 @@ from graphgauge.ops.cpu.llvm import LANES
 from graphgauge.ops.cpu.tiles import LOWEST
 from graphgauge.ops.messages import EdgeVectors
 
+_RUN = 32
+
 
 @view_helper
 def _head(x: Matrix, head: int, size: int) -> Matrix:
@@ -45,22 +55,29 @@ def _head(x: Matrix, head: int, size: int) -> Matrix:
 @Kernel
 def _weighted_sum(
     part: int, parts: int, out: Matrix, x: Matrix, ptr: Index, order: Index, sources: Index,
-    weights: Matrix, table: Matrix, types: Index,
+    weights: Matrix, table: Matrix, rows: Index,
 ) -> None:  # fmt: skip
+    """`sources` and the table's `rows` are listed in the order of the walk; `order` has the edges' own numbers."""
     heads = max(1, weights.shape[1])
     size = out.shape[1] // heads
     for node in range(*share_by_size(part, parts, ptr)):
-        for head in range(heads):
-            head_x, head_table = _head(x, head, size), _head(table, head, size)
-            for column in range(0, size, LANES):
-                summed = splat(0)
-                for position in range(ptr[node], ptr[node + 1]):
-                    edge = through(order, position)
-                    message = load(head_x, sources[edge], column)
-                    if len(table):
-                        message *= load(head_table, through(types, edge), column)
-                    summed += message * weights[edge, head] if len(weights) else message
-                store(_head(out, head, size), node, column, summed)
+        # A hub's edges go a few at a time, so that each row is still in the cache when its last head is read.
+        for first in range(ptr[node], max(ptr[node + 1], ptr[node] + 1), _RUN):
+            last = min(first + _RUN, ptr[node + 1])
+            fetch_ahead(x, sources, first, last)
+            if len(weights):
+                fetch_ahead(weights, order, first, last)
+            for head in range(heads):
+                head_x, head_table, head_out = _head(x, head, size), _head(table, head, size), _head(out, head, size)
+                for column in range(0, size, LANES):
+                    summed = load(head_out, node, column) if first > ptr[node] else splat(0)
+                    for position in range(first, last):
+                        message = load(head_x, sources[position], column)
+                        if len(table):
+                            row = rows[position] if len(rows) else through(order, position)
+                            message *= load(head_table, row, column)
+                        summed += message * weights[through(order, position), head] if len(weights) else message
+                    store(head_out, node, column, summed)
 
 
 @Kernel
@@ -70,6 +87,7 @@ def _dots(
 ) -> None:  # fmt: skip
     size = a.shape[1] // out.shape[1]
     for edge in range(*share(part, parts, len(out))):
+        fetch_ahead(b, senders, edge, edge + 1)
         for head in range(out.shape[1]):
             summed = splat(0)
             for column in range(0, size, LANES):
@@ -87,6 +105,7 @@ def _table_gradient(
 ) -> None:  # fmt: skip
     size, d_table = a.shape[1] // weights.shape[1], own_table(part, parts, d_table, types)
     for edge in range(*share(part, parts, len(weights))):
+        fetch_ahead(b, senders, edge, edge + 1)
         for head in range(weights.shape[1]):
             for column in range(0, size, LANES):
                 term = load(_head(a, head, size), receivers[edge], column) * weights[edge, head]
@@ -95,19 +114,19 @@ def _table_gradient(
 
 
 def _to_receivers(x: Tensor, edges: Edges, weights: Tensor | None, *vectors: Tensor | None) -> Tensor:
-    out = torch.empty(edges.receiver_count, x.shape[1])
+    out = empty(edges.receiver_count, x.shape[1])
     _weighted_sum(parts_for_edges(edges, x.shape[1]), out, x, edges.ptr, None, edges.senders, weights, *vectors)
     return out
 
 
-def _to_senders(x: Tensor, edges: Edges, weights: Tensor | None, *vectors: Tensor | None) -> Tensor:
-    out = torch.empty(edges.sender_count, x.shape[1])
-    _weighted_sum(parts_for_edges(edges, x.shape[1]), out, x, *edges.by_sender, edges.receivers, weights, *vectors)
+def _to_senders(x: Tensor, edges: Edges, weights: Tensor | None, table: Tensor | None, types: Tensor | None) -> Tensor:
+    out, rows = empty(edges.sender_count, x.shape[1]), None if types is None else types[edges.by_sender[1]]
+    _weighted_sum(parts_for_edges(edges, x.shape[1]), out, x, *edges.by_sender, weights, table, rows)
     return out
 
 
 def _along_edges(a: Tensor, b: Tensor, edges: Edges, heads: int, *vectors: Tensor | None) -> Tensor:
-    out = torch.empty(len(edges), heads)
+    out = empty(len(edges), heads)
     _dots(parts_for_edges(edges, a.shape[1]), out, a, b, edges.receivers, edges.senders, *vectors)
     return out
 
@@ -226,7 +245,7 @@ def _softmax_backward(
 class _EdgeSoftmax(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, edges: Edges, clamp: float, epsilon: float) -> Tensor:
-        scores, out = rows_adjacent(scores), torch.empty(scores.shape)
+        scores, out = rows_adjacent(scores), empty(*scores.shape)
         ctx.parts, ctx.shared = parts_for_edges(edges, 4 * LANES), (edges.ptr, clamp)
         _softmax(ctx.parts, out, scores, *ctx.shared, epsilon)
         ctx.save_for_backward(out, scores if clamp else None)
@@ -234,7 +253,7 @@ class _EdgeSoftmax(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        d_scores = torch.empty(d_out.shape)
+        d_scores = empty(*d_out.shape)
         _softmax_backward(ctx.parts, d_scores, rows_adjacent(d_out), *ctx.saved_tensors, *ctx.shared)
         return d_scores, None, None, None
 
