@@ -3,7 +3,6 @@
 import argparse
 import dataclasses
 import json
-import os
 from contextlib import closing
 from fnmatch import fnmatch
 from pathlib import Path
@@ -16,6 +15,7 @@ from benchmarks.host import Host
 from benchmarks.rows import GROUPS, Row
 from graphgauge.ops import cpu
 from graphgauge.studies.machine import cpu_name
+from graphgauge.studies.workers import THREAD_ENVIRONMENT
 
 _SECONDS = {"main": 10.0, "held-out": 1.0}
 
@@ -56,14 +56,8 @@ def main() -> None:
     report = {"cpu": cpu_name(), "torch": torch.__version__, "threads": options.threads, "flop_per_s": rate, "rows": {}}
     print(f"{cpu_name()}, torch {torch.__version__}, threads: {options.threads}, best rate {rate / 1e9:.0f} GFLOP/s")
     print(table.LEGEND, "", table.line(table.TITLES), table.line(["---"] * len(table.TITLES)), sep="\n", flush=True)
-    # Ours gets the environment of a study's workers.
-    as_worker = {
-        "OMP_NUM_THREADS": "1",
-        "OPENBLAS_NUM_THREADS": "1",
-        "GOMP_SPINCOUNT": os.environ.get("GOMP_SPINCOUNT", "2000"),
-    }
     with (
-        closing(Host("benchmarks.sides", *limits, **as_worker)) as ours,
+        closing(Host("benchmarks.sides", *limits, **THREAD_ENVIRONMENT)) as ours,
         closing(Host("benchmarks.baselines.sides", *limits, OPENBLAS_NUM_THREADS=str(options.threads))) as baseline,
     ):
         for group, row in rows:

@@ -46,6 +46,9 @@ class Ending:
 
 
 PRELOAD_KERNELS = "preload kernels"
+# One thread in the server, since a fork after OpenMP has started can hang; workers raise torch's count.
+# Its idle threads must soon stop spinning, or they would take the cores from the kernels' own.
+THREAD_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "GOMP_SPINCOUNT": "2000"}
 
 
 class Workers:
@@ -66,10 +69,8 @@ class Workers:
     def _send(self, message: Any) -> None:
         if self._server is None:
             self._connection, theirs = Pipe()
-            # One thread in the server, since a fork after OpenMP has started can hang. Workers raise it.
-            environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+            environment = os.environ | THREAD_ENVIRONMENT
             environment["PYTHONPATH"] = os.pathsep.join(path or "." for path in sys.path)
-            environment.setdefault("GOMP_SPINCOUNT", "2000")  # or torch's idle threads spin while the kernels run
             self._server = subprocess.Popen(
                 [sys.executable, "-P", "-m", "graphgauge.studies.server", str(theirs.fileno())],
                 pass_fds=[theirs.fileno()],

@@ -15,7 +15,7 @@ from graphgauge.ops.cpu.edge_tables import (
     parts_for_edges,
     through,
 )
-from graphgauge.ops.cpu.kernel import Index, Kernel, Matrix, check_shape, rows_adjacent, share_by_size
+from graphgauge.ops.cpu.kernel import Fused, Index, Kernel, Matrix, check_shape, rows_adjacent, share_by_size
 from graphgauge.ops.cpu.lanes import add_to, if_equal, if_greater, load, maximum, splat, store, total
 from graphgauge.ops.cpu.llvm import LANES
 from graphgauge.ops.cpu.tiles import LOWEST
@@ -59,7 +59,7 @@ def _relu_sum_backward(
             store(dx, node, column, summed)
 
 
-class _ReluSum(torch.autograd.Function):
+class _ReluSum(Fused):
     @staticmethod
     def forward(
         ctx: Any,
@@ -143,7 +143,7 @@ def _max_backward(
             store(dx, node, column, summed)
 
 
-class _MessageMax(torch.autograd.Function):
+class _MessageMax(Fused):
     @staticmethod
     def forward(ctx: Any, x: Tensor, table: Tensor, types: Tensor | None, edges: Edges) -> Tensor:
         x, table = rows_adjacent(x), rows_adjacent(table)

@@ -7,11 +7,11 @@ import math
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
+    Fused,
     Kernel,
     Matrix,
     Vector,
@@ -137,7 +137,7 @@ def _block_rows(rows: int, width: int) -> np.ndarray:
     return np.empty((2 * -(-rows // _BLOCK), width), np.float32)
 
 
-class _BatchNorm(torch.autograd.Function):
+class _BatchNorm(Fused):
     @staticmethod
     def forward(
         ctx: Any,

@@ -9,6 +9,7 @@ from graphgauge.data.structure import Edges
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.edge_tables import fetch_ahead, parts_for_edges
 from graphgauge.ops.cpu.kernel import (
+    Fused,
     Index,
     Kernel,
     Matrix,
@@ -108,7 +109,7 @@ def _backward_at_senders(
             store(d_as_sender, node, column, through_gates)
 
 
-class _GatedMean(torch.autograd.Function):
+class _GatedMean(Fused):
     @staticmethod
     def forward(
         ctx: Any, projected: Tensor, edge_term: Tensor, scale: Tensor | None, edges: Edges

@@ -79,8 +79,9 @@ class Kernel:
         self.function = function
         self.signature = _signature(function)
         self.absent = [
-            np.empty((0,) * kind.ndim, str(kind.dtype)) if isinstance(kind, types.Array) else None
-            for kind in self.signature[2:]
+            (position, np.empty((0,) * kind.ndim, str(kind.dtype)))
+            for position, kind in enumerate(self.signature[2:])
+            if isinstance(kind, types.Array)
         ]
         ALL_KERNELS.append(self)
 
@@ -90,18 +91,24 @@ class Kernel:
             return numba.njit(self.signature, cache=True, **_OPTIONS)(self.function)
 
     def __call__(self, parts: int, *arguments: Any) -> None:
-        arrays = [
-            absent if value is None else value.numpy() if isinstance(value, torch.Tensor) else value
-            for value, absent in zip(arguments, self.absent, strict=True)
-        ]
-        run = self.compiled
-        others = [_pool(os.getpid()).submit(run, part, parts, *arrays) for part in range(1, parts)]
-        run(0, parts, *arrays)
+        values, run = list(arguments), self.compiled
+        for position, absent in self.absent:
+            if type(value := values[position]) is not np.ndarray:
+                values[position] = absent if value is None else value.numpy()
+        others = [_pool(os.getpid()).submit(run, part, parts, *values) for part in range(1, parts)] if parts > 1 else ()
+        run(0, parts, *values)
         for other in others:
             other.result()
 
 
 ALL_KERNELS: list[Kernel] = []
+
+
+class Fused(torch.autograd.Function):
+    """Without the wrapper for `torch.func`, which kernels do not support and which costs as much as a small one."""
+
+    def __init_subclass__(cls) -> None:
+        cls.apply = super(torch.autograd.Function, cls).apply  # type: ignore[method-assign, misc]
 
 
 @functools.cache

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import torch
 from llvmlite import binding
 from torch import Tensor
 
 from graphgauge.ops.cpu import buffers
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
+    Fused,
     Kernel,
     Matrix,
     add_parts,
@@ -79,7 +79,7 @@ def _backward(
                 product(dx[first:last], gradient[:, k : k + _DEPTH], weight[k : k + _DEPTH], k > 0)
 
 
-class _Linear(torch.autograd.Function):
+class _Linear(Fused):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, relu: bool) -> Tensor:
         x, weight = rows_adjacent(x), rows_adjacent(weight)

@@ -7,7 +7,6 @@ total [features], which its queries then read. The backward pass recomputes all 
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from graphgauge.data.structure import Segments
@@ -15,6 +14,7 @@ from graphgauge.ops.attention import FEATURE_FLOOR
 from graphgauge.ops.cpu import buffers
 from graphgauge.ops.cpu.buffers import empty, whole_lines
 from graphgauge.ops.cpu.kernel import (
+    Fused,
     Index,
     Kernel,
     Matrix,
@@ -190,7 +190,7 @@ def _spaces(parts: int, count: int, size: int) -> tuple[np.ndarray, np.ndarray]:
     return buffers.scratch(parts * (2 + size + 3 * _ROWS), count), buffers.scratch(parts * (2 * count + _ROWS), size, 1)
 
 
-class _LinearAttention(torch.autograd.Function):
+class _LinearAttention(Fused):
     @staticmethod
     def forward(ctx: Any, qkv: Tensor, projection: Tensor, segments: Segments) -> Tensor:
         qkv, (count, size) = rows_adjacent(qkv), projection.shape

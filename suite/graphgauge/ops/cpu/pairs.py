@@ -8,6 +8,7 @@ from torch import Tensor
 from graphgauge.data.structure import Segments
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
+    Fused,
     Index,
     Kernel,
     Matrix,
@@ -69,7 +70,7 @@ def _path_sums_backward(
             d_table[rows[step], head] += gradient
 
 
-class _PathSums(torch.autograd.Function):
+class _PathSums(Fused):
     @staticmethod
     def forward(ctx: Any, table: Tensor, rows: Tensor, steps: PathSteps) -> Tensor:
         sums = torch.zeros(steps.pairs, table.shape[1])
@@ -131,7 +132,7 @@ def _grit_backward(
                 pair += 1
 
 
-class _GritPairs(torch.autograd.Function):
+class _GritPairs(Fused):
     @staticmethod
     def forward(ctx: Any, qk: Tensor, gain_and_shift: Tensor, segments: Segments) -> Tensor:
         qk, gain_and_shift = rows_adjacent(qk), rows_adjacent(gain_and_shift)

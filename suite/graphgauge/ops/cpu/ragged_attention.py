@@ -7,7 +7,6 @@ and the backward pass rebuilds each block from those.
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from graphgauge.data.structure import Segments
@@ -15,6 +14,7 @@ from graphgauge.ops.attention import PairBias
 from graphgauge.ops.cpu import buffers, masks
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
+    Fused,
     Index,
     Kernel,
     Matrix,
@@ -192,7 +192,7 @@ def _backward(
             transpose(d_queries[first:last], d_queries_t)
 
 
-class _RaggedAttention(torch.autograd.Function):
+class _RaggedAttention(Fused):
     @staticmethod
     def forward(ctx: Any, qkv: Tensor, bias: Tensor | None, segments: Segments, heads: int, rate: float) -> Tensor:
         qkv = rows_adjacent(qkv)

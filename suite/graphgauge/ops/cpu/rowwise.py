@@ -9,6 +9,7 @@ from torch import Tensor
 from graphgauge.ops.cpu import masks
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.kernel import (
+    Fused,
     IndexMatrix,
     Kernel,
     Matrix,
@@ -43,7 +44,7 @@ def _embed_backward(part: int, parts: int, d_table: Matrix, d_out: Matrix, rows:
                 add_to(d_table, rows[item, k], column, load(d_out, item, column))
 
 
-class _Embed(torch.autograd.Function):
+class _Embed(Fused):
     @staticmethod
     def forward(ctx: Any, table: Tensor, rows: Tensor) -> Tensor:
         out = empty(rows.shape[0], table.shape[1])
@@ -85,7 +86,7 @@ def _dropped(x: Tensor, residual: Tensor | None, mask: tuple[int, int, float]) -
     return out
 
 
-class _Dropout(torch.autograd.Function):
+class _Dropout(Fused):
     @staticmethod
     def forward(ctx: Any, x: Tensor, residual: Tensor | None, rate: float) -> Tensor:
         ctx.mask = masks.draw(rate)
@@ -129,7 +130,7 @@ def _through_gelu(x: Tensor, d_out: Tensor | None) -> Tensor:
     return out
 
 
-class _Gelu(torch.autograd.Function):
+class _Gelu(Fused):
     @staticmethod
     def forward(ctx: Any, x: Tensor) -> Tensor:
         ctx.save_for_backward(x)

@@ -6,7 +6,6 @@ A gradient that flows to the senders walks the edges grouped by sender, so no tw
 
 from typing import Any
 
-import torch
 from torch import Tensor
 
 from graphgauge.data.structure import Edges
@@ -20,6 +19,7 @@ from graphgauge.ops.cpu.edge_tables import (
     through,
 )
 from graphgauge.ops.cpu.kernel import (
+    Fused,
     Index,
     Kernel,
     Matrix,
@@ -131,7 +131,7 @@ def _along_edges(a: Tensor, b: Tensor, edges: Edges, heads: int, *vectors: Tenso
     return out
 
 
-class _Propagate(torch.autograd.Function):
+class _Propagate(Fused):
     @staticmethod
     def forward(ctx: Any, x: Tensor, weights: Tensor | None, edges: Edges) -> Tensor:
         x, ctx.edges = rows_adjacent(x), edges
@@ -162,7 +162,7 @@ def propagate(x: Tensor, edges: Edges, weights: Tensor | None = None) -> Tensor:
     return _Propagate.apply(x, weights, edges)
 
 
-class _EdgeScores(torch.autograd.Function):
+class _EdgeScores(Fused):
     @staticmethod
     def forward(
         ctx: Any,
@@ -242,7 +242,7 @@ def _softmax_backward(
                 store(d_scores, edge, column, gradient)
 
 
-class _EdgeSoftmax(torch.autograd.Function):
+class _EdgeSoftmax(Fused):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, edges: Edges, clamp: float, epsilon: float) -> Tensor:
         scores, out = rows_adjacent(scores), empty(*scores.shape)
