@@ -87,3 +87,18 @@ def test_dropout_backward_uses_the_forward_mask():
     out.sum().backward()
     assert torch.equal(x.grad, out - 3)
     assert torch.equal(residual.grad, torch.ones(40, 37))
+
+
+def test_sparse_attention_backward_uses_the_forward_mask():
+    pairs, one_hot = Segments(np.array([30])).pairs, torch.eye(30).repeat(1, 2)
+    torch.manual_seed(4)
+    mask = ops.sparse_attention(torch.cat([torch.zeros(30, 120), one_hot], dim=1), pairs, 2, dropout=0.25)
+    mask = (mask * 30).view(30, 2, 30).transpose(0, 1)
+    assert (mask > 0).float().mean() == pytest.approx(0.75, abs=0.04) and mask.max() == pytest.approx(1 / 0.75)
+    qkv, upstream = torch.randn(30, 30, requires_grad=True), torch.randn(30, 10)
+
+    torch.manual_seed(4)
+    fused = ops.sparse_attention(qkv, pairs, 2, dropout=0.25)
+    queries, keys, values = qkv.view(30, 3, 2, 5).permute(1, 2, 0, 3)
+    plain = ((queries @ keys.mT / 5**0.5).softmax(-1) * mask @ values).transpose(0, 1).flatten(1)
+    torch.testing.assert_close(*([out, *torch.autograd.grad(out, qkv, upstream)] for out in (fused, plain)))

@@ -50,8 +50,8 @@ def assert_parity(function, shapes, thread_count=1, tolerance=2e-5):
 
 @st.composite
 def edge_sets(draw):
-    """With isolated nodes, repeated edges and self-loops, and sometimes with no edge at all."""
-    nodes, count = draw(st.integers(1, 40)), draw(st.sampled_from([0, 1, 30, 200]))
+    """With isolated nodes, hubs, repeated edges and self-loops, and sometimes with no edge at all."""
+    nodes, count = draw(st.sampled_from([1, 3, 17, 40])), draw(st.sampled_from([0, 1, 30, 200]))
     ends = torch.randint(nodes, (2, count), generator=torch.Generator().manual_seed(draw(st.integers(0, 99))))
     return Edges.sorted(*ends, nodes)[0]
 
@@ -98,13 +98,15 @@ def test_sparse_attention(edges, heads, size, has_types, clamped, thread_count):
     assert_parity(attend, [(edges.receiver_count, 3 * heads * size), (rows, heads * size)], thread_count)
 
 
-@given(edge_sets(), st.sampled_from([1, 8, 19]))
-def test_edge_softmax_with_many_heads_and_huge_scores(edges, heads):
-    assert_parity(lambda scores: ops.edge_softmax(scores * 60, edges), [(len(edges), heads)], tolerance=2e-4)
+@given(edge_sets(), st.sampled_from([1, 8, 19]), st.sampled_from([None, 5]))
+def test_edge_softmax_with_many_heads_and_huge_scores(edges, heads, clamp):
+    assert_parity(lambda scores: ops.edge_softmax(scores * 60, edges, clamp), [(len(edges), heads)], tolerance=2e-4)
 
 
 @given(edge_sets(), widths, threads)
-def test_propagate_without_weights(edges, width, thread_count):
+def test_propagate(edges, width, thread_count):
+    shapes = [(edges.sender_count, 3 * width), (len(edges), 3)]
+    assert_parity(lambda x, weights: ops.propagate(x, edges, weights), shapes, thread_count)
     assert_parity(lambda x: ops.propagate(x, edges), [(edges.sender_count, width)], thread_count)
 
 

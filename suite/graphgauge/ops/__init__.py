@@ -16,7 +16,6 @@ from graphgauge.ops.attention import (
 from graphgauge.ops.dispatch import backend
 from graphgauge.ops.messages import (
     EdgeVectors,
-    edge_scores,
     edge_softmax,
     gated_mean,
     message_max,
@@ -34,7 +33,6 @@ __all__ = [
     "backend",
     "batch_norm",
     "dropout",
-    "edge_scores",
     "edge_softmax",
     "embed",
     "gated_mean",

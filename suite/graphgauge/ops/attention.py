@@ -119,6 +119,7 @@ def linear_attention(qkv: Tensor, segments: Segments, heads: int, projection: Te
     return _joined_heads(sums[..., :-1] / sums[..., -1:], segments)
 
 
+@op
 def sparse_attention(
     qkv: Tensor,
     edges: Edges,
@@ -128,8 +129,10 @@ def sparse_attention(
     epsilon: float = 0.0,
     dropout: float = 0.0,
 ) -> Tensor:
-    """Attention along the given edges. Fused, it keeps [edges, heads] numbers and no [edges, width] tensor."""
+    """Attention along the given edges, scored by q_i . k_j, or by the sum of q_i * k_j * e_ij given `vectors`."""
     queries, keys, values = qkv.chunk(3, dim=1)
-    scores = messages.edge_scores(queries, keys, edges, heads, vectors) * (keys.shape[1] // heads) ** -0.5
-    weights = messages.edge_softmax(scores, edges, clamp, epsilon)
-    return messages.propagate(values, edges, rowwise.dropout(weights, dropout) if dropout else weights)
+    products = queries.index_select(0, edges.receivers) * keys.index_select(0, edges.senders)
+    if vectors is not None:
+        products = products * vectors.per_edge()
+    scores = products.unflatten(1, (heads, -1)).sum(2) * (keys.shape[1] // heads) ** -0.5
+    return messages.propagate(values, edges, F.dropout(messages.edge_softmax(scores, edges, clamp, epsilon), dropout))

@@ -80,15 +80,6 @@ def gated_mean(
 
 
 @op
-def edge_scores(queries: Tensor, keys: Tensor, edges: Edges, heads: int, vectors: EdgeVectors | None = None) -> Tensor:
-    """[edges, heads]: each head's sum of q_i * k_j, times e_ij if given."""
-    products = queries.index_select(0, edges.receivers) * keys.index_select(0, edges.senders)
-    if vectors is not None:
-        products = products * vectors.per_edge()
-    return products.unflatten(1, (heads, -1)).sum(2)
-
-
-@op
 def edge_softmax(scores: Tensor, edges: Edges, clamp: float | None = None, epsilon: float = 0.0) -> Tensor:
     """Softmax over the edges of each receiver. `epsilon` joins the denominator and needs a `clamp`."""
     if clamp is None:

@@ -13,6 +13,7 @@ from graphgauge.ops.cpu import (
     ragged_attention,
     rowwise,
     sparse,
+    sparse_attention,
 )
 from graphgauge.ops.cpu.kernel import ALL_KERNELS
 
@@ -28,9 +29,9 @@ _FUSED: list[Callable[..., Any]] = [
     rowwise.dropout,
     rowwise.embed,
     rowwise.gelu,
-    sparse.edge_scores,
     sparse.edge_softmax,
     sparse.propagate,
+    sparse_attention.sparse_attention,
     *([linear.linear] if linear.BEATS_TORCH else []),
 ]
 KERNELS = {function.__name__: function for function in _FUSED}

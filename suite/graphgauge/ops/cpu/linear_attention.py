@@ -211,6 +211,6 @@ class _LinearAttention(Fused):
 
 
 def linear_attention(qkv: Tensor, segments: Segments, heads: int, projection: Tensor) -> Tensor:
-    check_qkv(qkv, segments, heads)
+    check_qkv(qkv, segments.rows, heads)
     check_shape("the projection", projection, (None, qkv.shape[1] // (3 * heads)))
     return _LinearAttention.apply(qkv, projection, segments)

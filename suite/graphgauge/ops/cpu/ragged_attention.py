@@ -213,8 +213,8 @@ class _RaggedAttention(Fused):
         return d_qkv, d_bias, None, None, None
 
 
-def check_qkv(qkv: Tensor, segments: Segments, heads: int) -> None:
-    check_shape("qkv", qkv, (segments.rows, None))
+def check_qkv(qkv: Tensor, nodes: int, heads: int) -> None:
+    check_shape("qkv", qkv, (nodes, None))
     if qkv.shape[1] % (3 * heads):
         raise ValueError(f"qkv's {qkv.shape[1]} columns do not divide into 3 x {heads} heads")
 
@@ -222,7 +222,7 @@ def check_qkv(qkv: Tensor, segments: Segments, heads: int) -> None:
 def ragged_attention(
     qkv: Tensor, segments: Segments, heads: int, bias: PairBias | None = None, dropout: float = 0.0
 ) -> Tensor:
-    check_qkv(qkv, segments, heads)
+    check_qkv(qkv, segments.rows, heads)
     if bias is not None:
         check_shape("the pair bias", bias.values, (int(segments.pair_ptr[-1]), heads))
     return _RaggedAttention.apply(qkv, None if bias is None else bias.sender_major, segments, heads, dropout)

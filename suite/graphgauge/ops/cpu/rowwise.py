@@ -80,7 +80,7 @@ def _drop(
             store(out, row, column, value + load(residual, row, column) if len(residual) else value)
 
 
-def _dropped(x: Tensor, residual: Tensor | None, mask: tuple[int, int, float]) -> Tensor:
+def dropped(x: Tensor, residual: Tensor | None, mask: tuple[int, int, float]) -> Tensor:
     out = empty(*x.shape)
     _drop(parts_for(4 * x.numel() / LANES), out, rows_adjacent(x), residual, *mask)
     return out
@@ -90,12 +90,12 @@ class _Dropout(Fused):
     @staticmethod
     def forward(ctx: Any, x: Tensor, residual: Tensor | None, rate: float) -> Tensor:
         ctx.mask = masks.draw(rate)
-        return _dropped(x, None if residual is None else rows_adjacent(residual), ctx.mask)
+        return dropped(x, None if residual is None else rows_adjacent(residual), ctx.mask)
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         needs_dx, needs_residual, _ = ctx.needs_input_grad
-        return _dropped(d_out, None, ctx.mask) if needs_dx else None, d_out if needs_residual else None, None
+        return dropped(d_out, None, ctx.mask) if needs_dx else None, d_out if needs_residual else None, None
 
 
 def dropout(x: Tensor, rate: float, residual: Tensor | None = None) -> Tensor:

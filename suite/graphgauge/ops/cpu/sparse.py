@@ -1,6 +1,6 @@
-"""Weighted sums, dot products and softmax along edges: sparse attention, and linear message passing.
+"""Weighted sums, dot products and softmax along edges: the parts of sparse attention and of message passing.
 
-The gradient of a weighted sum is a dot product and the other way round, so two kernels serve both ops.
+The gradient of a weighted sum is a dot product and the other way round, so two kernels serve both.
 A gradient that flows to the senders walks the edges grouped by sender, so no two parts write to one row.
 """
 
@@ -12,7 +12,6 @@ from graphgauge.data.structure import Edges
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.edge_tables import (
     TableGradient,
-    check_vectors,
     fetch_ahead,
     own_table,
     parts_for_edges,
@@ -42,9 +41,11 @@ from graphgauge.ops.cpu.lanes import (
 )
 from graphgauge.ops.cpu.llvm import LANES
 from graphgauge.ops.cpu.tiles import LOWEST
-from graphgauge.ops.messages import EdgeVectors
 
-_RUN = 32
+_RUN = 32  # edges
+# The table and types of `EdgeVectors` that multiply each edge's term.
+Factors = tuple[Tensor | None, Tensor | None]
+NO_FACTORS: Factors = (None, None)
 
 
 @view_helper
@@ -113,22 +114,30 @@ def _table_gradient(
                 add_to(_head(d_table, head, size), through(types, edge), column, term)
 
 
-def _to_receivers(x: Tensor, edges: Edges, weights: Tensor | None, *vectors: Tensor | None) -> Tensor:
-    out = empty(edges.receiver_count, x.shape[1])
+def to_receivers(out: Tensor, x: Tensor, edges: Edges, weights: Tensor | None, vectors: Factors = NO_FACTORS) -> Tensor:
     _weighted_sum(parts_for_edges(edges, x.shape[1]), out, x, edges.ptr, None, edges.senders, weights, *vectors)
     return out
 
 
-def _to_senders(x: Tensor, edges: Edges, weights: Tensor | None, table: Tensor | None, types: Tensor | None) -> Tensor:
-    out, rows = empty(edges.sender_count, x.shape[1]), None if types is None else types[edges.by_sender[1]]
+def to_senders(out: Tensor, x: Tensor, edges: Edges, weights: Tensor | None, vectors: Factors = NO_FACTORS) -> Tensor:
+    table, types = vectors
+    rows = None if types is None else types[edges.by_sender[1]]
     _weighted_sum(parts_for_edges(edges, x.shape[1]), out, x, *edges.by_sender, weights, table, rows)
     return out
 
 
-def _along_edges(a: Tensor, b: Tensor, edges: Edges, heads: int, *vectors: Tensor | None) -> Tensor:
+def along_edges(a: Tensor, b: Tensor, edges: Edges, heads: int, vectors: Factors = NO_FACTORS) -> Tensor:
+    """[edges, heads]: each head's dot product of the receiver's row of `a` and the sender's row of `b`."""
     out = empty(len(edges), heads)
     _dots(parts_for_edges(edges, a.shape[1]), out, a, b, edges.receivers, edges.senders, *vectors)
     return out
+
+
+def table_gradient(d_dots: Tensor, a: Tensor, b: Tensor, edges: Edges, table: Tensor, types: Tensor | None) -> Tensor:
+    parts = parts_for_edges(edges, a.shape[1])
+    sums = TableGradient(table, types, parts)
+    _table_gradient(parts, sums.partial, d_dots, a, b, edges.receivers, edges.senders, types)
+    return sums.total()
 
 
 class _Propagate(Fused):
@@ -136,68 +145,28 @@ class _Propagate(Fused):
     def forward(ctx: Any, x: Tensor, weights: Tensor | None, edges: Edges) -> Tensor:
         x, ctx.edges = rows_adjacent(x), edges
         ctx.save_for_backward(x if ctx.needs_input_grad[1] else None, weights)
-        return _to_receivers(x, edges, weights, None, None)
+        return to_receivers(empty(edges.receiver_count, x.shape[1]), x, edges, weights)
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         (x, weights), d_out = ctx.saved_tensors, rows_adjacent(d_out)
-        dx = _to_senders(d_out, ctx.edges, weights, None, None) if ctx.needs_input_grad[0] else None
+        dx = None
+        if ctx.needs_input_grad[0]:
+            dx = to_senders(empty(ctx.edges.sender_count, d_out.shape[1]), d_out, ctx.edges, weights)
         return (
             dx,
-            None if x is None else _along_edges(d_out, x, ctx.edges, weights.shape[1], None, None),
+            None if x is None else along_edges(d_out, x, ctx.edges, weights.shape[1]),
             None,
         )
-
-
-def _check_heads(x: Tensor, heads: int) -> None:
-    if x.shape[1] % heads:
-        raise ValueError(f"{x.shape[1]} columns do not divide into {heads} heads")
 
 
 def propagate(x: Tensor, edges: Edges, weights: Tensor | None = None) -> Tensor:
     check_shape("the messages", x, (edges.sender_count, None))
     if weights is not None:
         check_shape("the edge weights", weights, (len(edges), None))
-        _check_heads(x, weights.shape[1])
+        if x.shape[1] % weights.shape[1]:
+            raise ValueError(f"{x.shape[1]} columns do not divide into {weights.shape[1]} heads")
     return _Propagate.apply(x, weights, edges)
-
-
-class _EdgeScores(Fused):
-    @staticmethod
-    def forward(
-        ctx: Any,
-        queries: Tensor,
-        keys: Tensor,
-        table: Tensor | None,
-        types: Tensor | None,
-        edges: Edges,
-        heads: int,
-    ) -> Tensor:
-        queries, keys = rows_adjacent(queries), rows_adjacent(keys)
-        table, ctx.edges = None if table is None else rows_adjacent(table), edges
-        ctx.save_for_backward(queries, keys, table, types)
-        return _along_edges(queries, keys, edges, heads, table, types)
-
-    @staticmethod
-    def backward(ctx: Any, d_scores: Tensor) -> tuple[Tensor | None, ...]:
-        (queries, keys, table, types), edges = ctx.saved_tensors, ctx.edges
-        d_table = None
-        if table is not None:
-            parts = parts_for_edges(edges, keys.shape[1])
-            sums = TableGradient(table, types, parts)
-            _table_gradient(parts, sums.partial, d_scores, queries, keys, edges.receivers, edges.senders, types)
-            d_table = sums.total()
-        d_queries = _to_receivers(keys, edges, d_scores, table, types)
-        return d_queries, _to_senders(queries, edges, d_scores, table, types), d_table, None, None, None
-
-
-def edge_scores(queries: Tensor, keys: Tensor, edges: Edges, heads: int, vectors: EdgeVectors | None = None) -> Tensor:
-    check_shape("the queries", queries, (edges.receiver_count, None))
-    check_shape("the keys", keys, (edges.sender_count, queries.shape[1]))
-    _check_heads(keys, heads)
-    if vectors is not None:
-        check_vectors(vectors, edges, keys.shape[1])
-    return _EdgeScores.apply(queries, keys, *(vectors or (None, None)), edges, heads)
 
 
 @Kernel
@@ -242,20 +211,30 @@ def _softmax_backward(
                 store(d_scores, edge, column, gradient)
 
 
+def softmax(scores: Tensor, edges: Edges, clamp: float, epsilon: float) -> Tensor:
+    out = empty(*scores.shape)
+    _softmax(parts_for_edges(edges, 4 * LANES), out, scores, edges.ptr, clamp, epsilon)
+    return out
+
+
+def through_softmax(d_out: Tensor, out: Tensor, scores: Tensor | None, edges: Edges, clamp: float) -> Tensor:
+    """The scores are needed only if they were clamped."""
+    d_scores = empty(*out.shape)
+    _softmax_backward(parts_for_edges(edges, 4 * LANES), d_scores, d_out, out, scores, edges.ptr, clamp)
+    return d_scores
+
+
 class _EdgeSoftmax(Fused):
     @staticmethod
     def forward(ctx: Any, scores: Tensor, edges: Edges, clamp: float, epsilon: float) -> Tensor:
-        scores, out = rows_adjacent(scores), empty(*scores.shape)
-        ctx.parts, ctx.shared = parts_for_edges(edges, 4 * LANES), (edges.ptr, clamp)
-        _softmax(ctx.parts, out, scores, *ctx.shared, epsilon)
+        scores, ctx.shared = rows_adjacent(scores), (edges, clamp)
+        out = softmax(scores, edges, clamp, epsilon)
         ctx.save_for_backward(out, scores if clamp else None)
         return out
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        d_scores = empty(*d_out.shape)
-        _softmax_backward(ctx.parts, d_scores, rows_adjacent(d_out), *ctx.saved_tensors, *ctx.shared)
-        return d_scores, None, None, None
+        return through_softmax(rows_adjacent(d_out), *ctx.saved_tensors, *ctx.shared), None, None, None
 
 
 def edge_softmax(scores: Tensor, edges: Edges, clamp: float | None = None, epsilon: float = 0.0) -> Tensor:
