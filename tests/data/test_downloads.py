@@ -342,3 +342,14 @@ def test_tox21_comes_compressed(served, tmp_path):
     served["tox21.csv.gz"] = gzip.compress(f"NR-AR,NR-ER,SR-p53,mol_id,smiles\n1,1,0,TOX1,CO\n{rows}".encode())
     graphs = load("moleculenet-tox21", tmp_path)
     assert graphs.y.shape == (11, 3) and np.isnan(graphs.y[1:, 1]).all()
+
+
+def test_sr25_and_brec_from_graph6(served, tmp_path):
+    served["sr251256.g6"] = b"Bw\nBg\n"  # a triangle and a path
+    graphs = load("sr25", tmp_path)
+    assert np.diff(graphs.edge_ptr).tolist() == [6] * 5 + [4] * 5 and graphs.y[:, 0].tolist() == [0] * 5 + [1] * 5
+    with pytest.raises(InputError, match=r"BREC/brec_pairs\.csv"):
+        load("brec", tmp_path)
+    (tmp_path / "expressiveness/BREC").mkdir()
+    (tmp_path / "expressiveness/BREC/brec_pairs.csv").write_text("graph6_a,graph6_b\nBw,Bg\nBg,Bw\n")
+    np.testing.assert_array_equal(load("brec", tmp_path).y[::5], [[0, np.nan], [1, np.nan], [np.nan, 0], [np.nan, 1]])

@@ -1,5 +1,6 @@
 """Options that several commands share, and how their text is read."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -52,8 +53,9 @@ def variations(texts: list[str] | None) -> dict[str, Any]:
 
 def names(texts: list[str] | None) -> list[str] | None:
     """From repeated options, comma-separated ones, or both. A path that exists keeps its commas."""
-    split = (name for text in texts or [] for name in ([text] if Path(text).exists() else text.split(",")))
-    return [name.strip() for name in split] or None
+    # Path.exists would raise on a list that is too long for a file name.
+    split = ([text] if os.path.exists(text) else text.split(",") for text in texts or [])  # noqa: PTH110
+    return [name.strip() for group in split for name in group] or None
 
 
 def seeds(text: str | None) -> Any:
