@@ -1,6 +1,6 @@
 """Time and memory to pack ogbg-molhiv, and ten copies of it, from three kinds of file.
 
-python benchmarks/loading.py [ogb] [tables] [smiles]
+python -m benchmarks.loading [ogb] [tables] [smiles]
 """
 
 import multiprocessing
