@@ -86,7 +86,7 @@ def test_points_that_do_not_fit_become_rows_and_end_their_curve(tmp_path):
         "set": {"model.attention": f"{tmp_path}/planted.py:Attention", "model.layers": 1},
         "vary": {"model.options.vice": ["hungry", "slow"]},
         "sizes": [50, 60, 70],
-        "modes": "training",
+        "modes": ["training"],
         "memory_limit": "1.5G",
         "time_limit": 8,
         "threads": 1,

@@ -60,7 +60,7 @@ class Section(BaseModel):
     @classmethod
     def _as_typed_by_people(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[str(info.field_name)].annotation
-        options = (annotation, *get_args(annotation))
+        options = (annotation, *(() if get_origin(annotation) is tuple else get_args(annotation)))
         if isinstance(value, bool) and bool not in options:
             raise ValueError("it is not a true/false switch")
         if type(None) in options and str(value).lower() == "none":

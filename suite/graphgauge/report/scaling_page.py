@@ -20,7 +20,6 @@ _QUANTITIES = {
     "throughput": ("nodes_per_s", "throughput (nodes/s)"),
     "memory": ("peak_memory_mb", "peak memory (MB)"),
 }
-_STOP_MARKS = {"oom": "out of memory", "timeout": "out of time"}
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,9 @@ def _plot(kind: str, curves: Sequence[Curve], met: Sequence[Crossing], axis: str
 
     def key_name(curve: Curve) -> str:
         slope = curve.exponent(quantity) if kind != "throughput" else None
-        name = curve.variant if slope is None else f"{curve.variant} (slope {slope:.2f})"
-        stop = curve.stop and _STOP_MARKS.get(curve.stop.outcome.status, curve.stop.outcome.status)
-        return f"{name}, then {stop}" if stop else name
+        notes = [f"slope {slope:.2f}"] if slope is not None else []
+        notes += [f"then {curve.stop.outcome.status}"] if curve.stop else []
+        return f"{curve.variant} ({', '.join(notes)})" if notes else curve.variant
 
     title = f"{curves[0].mode.capitalize()}: {kind} against {axis}"
     sheet = Sheet(title, {key_name(curve): styles[curve.variant] for curve in curves}, left=1.0, height=3.2)
@@ -66,7 +65,7 @@ def _plot(kind: str, curves: Sequence[Curve], met: Sequence[Crossing], axis: str
 def _findings(curves: Sequence[Curve], met: Sequence[Crossing], axis: str) -> Iterator[str]:
     for crossing in sorted(met, key=lambda crossing: crossing.size):
         size = amount(float(f"{crossing.size:.2g}"))
-        yield f"{crossing.faster} overtakes {crossing.slower} at about {size} ({axis})."
+        yield f"{crossing.faster} overtakes {crossing.slower} at about {size}{' nodes' if axis == 'nodes' else ''}."
     for curve in curves:
         if curve.stop is not None:
             yield f"{curve.variant} stops at {size_of(curve.stop):,}. {curve.stop.outcome.error}"
