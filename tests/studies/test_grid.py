@@ -65,6 +65,10 @@ def test_varying_two_keys_gives_every_combination_with_the_unchanged_one_as_base
     }
 
 
+def test_several_models_are_compared_with_the_first():
+    assert [variant.is_base for variant in variants(task="zinc", model=["gcn", "gps"]).values()] == [True, False]
+
+
 def test_the_unchanged_model_joins_named_variants_as_their_base(tmp_path):
     found = variants(study_file(tmp_path, "tasks: zinc\nvariants:\n  no-mpnn: {model.local: none}\n"))
     assert [(name, variant.is_base, variant.varied) for name, variant in found.items()] == [

@@ -122,7 +122,9 @@ def _task_variants(study: Study, reference: str, task: Task, differences: dict[s
             raise InputError(str(error) if is_alone else f"{task_name}, variant '{name}': {error}") from None
 
     configured = {name: configure(name, own) for name, own in differences.items()}
-    base = study.base
+    base, names_models = study.base, any(MODEL_KEY in own for own in differences.values())
+    if base is None and names_models and study.model is None:  # a comparison of models, not an ablation of one
+        base = next(iter(configured))
     if base is None:
         try:
             unchanged = configure(base_model, {})
@@ -131,7 +133,6 @@ def _task_variants(study: Study, reference: str, task: Task, differences: dict[s
         same = [
             name for name, entry in configured.items() if unchanged and entry[2].effective() == unchanged[2].effective()
         ]
-        names_models = any(MODEL_KEY in own for own in differences.values())
         if unchanged and not same and study.variants and not study.vary and not names_models:
             # The variants are differences from a model that is not among them, so it joins them.
             same = [short_name(base_model) if short_name(base_model) not in configured else "base"]
