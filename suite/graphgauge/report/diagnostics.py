@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.ticker import FuncFormatter, NullLocator
-from matplotlib.transforms import offset_copy
+from matplotlib.transforms import ScaledTranslation
 
 from graphgauge.analysis.grouping import TaskRuns, VariantRuns
 from graphgauge.records import Record
@@ -86,7 +86,8 @@ def _lines_sheet(title: str, lines: Series, more_keys: dict[str, Style], *, join
     sheet = Sheet(title, styles | more_keys)
     for number, (name, points) in enumerate(lines.items()):
         style = styles[name]
-        apart = offset_copy(sheet.axes.transData, sheet.axes.figure, 4 * (number - (len(lines) - 1) / 2), 0, "points")
+        inches = 0.055 * (number - (len(lines) - 1) / 2)
+        apart = sheet.axes.transData + ScaledTranslation(inches, 0, sheet.axes.figure.dpi_scale_trans)
         look: dict[str, Any] = {"color": style.colour, "transform": apart}
         if joined:
             sheet.axes.plot([point.x for point in points], [point.values.mean() for point in points], **look)
