@@ -194,6 +194,11 @@ def test_node_tables_by_hand(folder):
     assert load(path, data_categories="age").info.node_vocabulary == (11, 3)
 
 
+def test_two_unicode_forms_of_a_word_are_one_category(folder):
+    mixed = NODES.replace(",a,", ",caf\u00e9,", 1).replace(",a,", ",cafe\u0301,")
+    assert load(folder(mixed)).info.node_vocabulary == load(folder()).info.node_vocabulary
+
+
 def test_an_edge_list_needs_no_header_and_ids_are_text(folder, table):
     clean = load(folder())
     listed = table("# a comment\n" + EDGES.partition("\n")[2].replace(",", " "), "links.txt")

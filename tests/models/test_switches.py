@@ -139,6 +139,7 @@ def test_eigenvector_signs_do_not_matter(encoding):
         ("gps", {"model.local": "none", "model.attention": "none"}, "use the model `mlp`"),
         ("gps", {"model.width": 30}, "multiple of model.heads"),
         ("gps", {"model.width": 16}, "encodings take 16"),
+        ("graphormer", {"train.diagnostic": "dirichlet-energy"}, "state for each node"),
         ("graphormer", {"model.encodings": "degree"}, "built in"),
         ("graph-bert", {"model.graph_bert.pretrain": "both"}, "node-level task"),
     ],

@@ -60,6 +60,8 @@ class Config(Section):
                 yield f"{key}={value} does not suit a {kind} task. Valid: {', '.join(valid)}"
         if self.effective().get("train.fanout") and self.train.batch_size is None:
             yield "train.fanout samples a subgraph around each batch of nodes, so it needs train.batch_size"
+        if self.train.diagnostic == "dirichlet-energy" and not self.model.has_node_states(self.data.level):
+            yield "train.diagnostic=dirichlet-energy needs a model that predicts from a state for each node"
         if self.model.architecture == "graph-bert":
             bert = self.model.graph_bert
             if bert.pretrain != "none" and not self.data.is_one_graph:

@@ -106,6 +106,11 @@ class ModelConfig(Section):
     def min_width(self) -> int:
         return max(self.joined_width + 1, 4 if self.head == "halving" else 1)
 
+    def has_node_states(self, level: Level) -> bool:
+        """Whether predictions are known to come from a last state of each node."""
+        reads_token = self.architecture == "graphormer" and self.graphormer.virtual_node and level == "graph"
+        return not (reads_token or self.architecture == "graph-bert" or is_import_path(self.architecture))
+
     def plugins(self) -> dict[str, str]:
         """The user's own parts: their import paths, and the role of each."""
         named = [

@@ -5,7 +5,7 @@ import torch
 
 from graphgauge.encodings.adjacency import Adjacency, breadth_first
 from graphgauge.ops import PathSteps
-from graphgauge.ops.cpu.kernel import Doubles, Index, IndexMatrix, Kernel, Vector, parts_for
+from graphgauge.ops.cpu.kernel import Doubles, Index, IndexMatrix, Kernel, ShortIndex, Vector, parts_for
 
 UNREACHABLE = -1
 
@@ -37,50 +37,54 @@ def distances(graph: Adjacency, pair_ptr: np.ndarray) -> np.ndarray:
 
 @Kernel
 def _steps(
-    part: int, parts: int, found: Index, out: IndexMatrix, share: Vector, hops: Index,
-    node_ptr: Index, ptr: Index, neighbours: Index, pair_ptr: Index, queue: Index, paths: Doubles,
+    part: int, parts: int, found: Index, pair: ShortIndex, previous: ShortIndex, edge: ShortIndex, share: Vector,
+    hops: Index, node_ptr: Index, ptr: Index, neighbours: Index, origin: Index, pair_ptr: Index,
+    queue: Index, paths: Doubles,
 ) -> None:  # fmt: skip
-    """Counts the steps into found[0], and lists as many as `out` has room for: pair, previous pair, entry."""
-    step = 0
+    """Counts the steps into found[0], and lists as many as there is room for."""
+    step, last = 0, len(share) - 1
     for graph in range(len(node_ptr) - 1):
         start, size = node_ptr[graph], node_ptr[graph + 1] - node_ptr[graph]
-        for source in range(size):
-            row = pair_ptr[graph] + source * size - start  # plus a node's number, this is its pair with the source
-            queue[0], hops[row + start + source], paths[source] = start + source, 0, 1
-            head, count, first_step = 0, 1, step
+        for source in range(start, start + size):
+            row = pair_ptr[graph] + (source - start) * size - start  # plus a node, this is its pair with the source
+            for node in range(start, start + size):
+                hops[row + node] = UNREACHABLE
+            queue[0], hops[row + source], paths[source] = source, 0, 1
+            head, count, first_step, has_ties = 0, 1, step, False
             while head < count:
                 node = queue[head]
                 head += 1
+                level = hops[row + node] + 1
                 for position in range(ptr[node], ptr[node + 1]):
                     other = neighbours[position]
-                    if hops[row + other] < 0:
-                        hops[row + other], paths[other - start], queue[count] = hops[row + node] + 1, 0, other
+                    if hops[row + other] == UNREACHABLE:
+                        hops[row + other], paths[other], queue[count] = level, paths[node], other
                         count += 1
-                    if hops[row + other] == hops[row + node] + 1:
-                        paths[other - start] += paths[node - start]
-                        if step < len(share):
-                            out[0, step], out[1, step], out[2, step] = row + other, row + node, position
-                        step += 1
-            for listed in range(first_step, min(step, len(share))):
-                share[listed] = paths[out[1, listed] - row - start] / paths[out[0, listed] - row - start]
+                    elif hops[row + other] == level:
+                        paths[other] += paths[node]
+                        has_ties = True
+                    else:
+                        continue
+                    slot = min(step, last)
+                    pair[slot], previous[slot], edge[slot], share[slot] = row + other, row + node, origin[position], 1
+                    step += 1
+            for listed in range(first_step, min(step, last + 1) if has_ties else first_step):
+                share[listed] = paths[previous[listed] - row] / paths[pair[listed] - row]
     found[0] = step
 
 
 def shortest_paths(graph: Adjacency, pair_ptr: np.ndarray) -> tuple[np.ndarray, PathSteps]:
     """`distances`, and the steps of every shortest path from each pair's receiver to its sender."""
-    pairs, largest, found = int(pair_ptr[-1]), graph.sizes.max(), np.zeros(1, np.int64)
-    queue, paths = np.empty(largest, np.int64), np.empty(largest)
+    if (pairs := int(pair_ptr[-1])) >= 2**31:
+        raise MemoryError(f"the shortest paths of {pairs:,} pairs do not fit")
+    hops, found = np.empty(pairs, np.int64), np.zeros(1, np.int64)
+    queue, paths = np.empty(graph.nodes, np.int64), np.empty(graph.nodes)
     room = pairs + pairs // 2  # enough for molecules, whose shortest paths seldom tie
     while True:
-        out, share, hops = (
-            np.empty((3, room), np.int64),
-            np.empty(room, np.float32),
-            np.full(pairs, UNREACHABLE),
-        )
-        _steps(1, found, out, share, hops, *graph.csr, pair_ptr, queue, paths)
+        steps = [np.empty(room, kind) for kind in (np.int32, np.int32, np.int32, np.float32)]
+        _steps(1, found, *steps, hops, *graph.csr, graph.origin, pair_ptr, queue, paths)
         if found[0] <= room:
             break
         room = int(found[0])
-    (pair, previous, entry), tensor = out[:, : found[0]], torch.from_numpy
-    edge, shares = tensor(graph.origin[entry]), tensor(share[: found[0]])
-    return hops, PathSteps(tensor(pair), tensor(previous), edge, shares, hops[pair], pairs)
+    pair, previous, edge, share = (torch.from_numpy(array[: found[0]]) for array in steps)
+    return hops, PathSteps(pair, previous, edge, share, hops)

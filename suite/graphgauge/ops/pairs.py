@@ -1,6 +1,6 @@
 """Ops on a value for every ordered pair of nodes, in the order of `Segments.pairs`."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -22,17 +22,22 @@ class PathSteps:
     previous: Tensor
     edge: Tensor
     share: Tensor  # of the pair's shortest paths that end with this step
-    length: np.ndarray  # of those paths
-    pairs: int
+    hops: np.ndarray  # [pairs], on the host
+
+    @property
+    def pairs(self) -> int:
+        return len(self.hops)
 
     def to(self, device: torch.device) -> "PathSteps":
-        moved = {name: value.to(device) for name, value in vars(self).items() if isinstance(value, Tensor)}
-        return replace(self, **moved)  # type: ignore[arg-type]
+        pair, previous, edge, share = (x.to(device) for x in (self.pair, self.previous, self.edge, self.share))
+        moved = PathSteps(pair, previous, edge, share, self.hops)
+        vars(moved)["by_length"] = tuple(steps.to(device) for steps in self.by_length)  # sorted while on the host
+        return moved
 
     @cached_property
     def by_length(self) -> tuple[Tensor, ...]:
-        order = torch.from_numpy(np.argsort(self.length, kind="stable")).to(self.pair.device)
-        return order.split(np.bincount(self.length, minlength=1).tolist())
+        length = self.hops[self.pair.numpy()]
+        return torch.from_numpy(np.argsort(length, kind="stable")).split(np.bincount(length, minlength=1).tolist())
 
 
 @op

@@ -8,7 +8,6 @@ import torch
 from torch import Tensor, nn
 
 from graphgauge.data.structure import Edges
-from graphgauge.errors import InputError
 from graphgauge.models.heads import Select
 from graphgauge.training.feed import Step
 
@@ -54,7 +53,5 @@ def dirichlet_energy(model: nn.Module, steps: Iterable[Step]) -> dict[str, float
                 hooks.enter_context(part.register_forward_pre_hook(measure))
         for step in steps:
             model(step.batch)
-    if not sums:
-        raise InputError("train.diagnostic=dirichlet-energy needs a model that predicts from a state for each node.")
     energy, norm = np.sum(sums, axis=0)
     return {"dirichlet_energy": float(energy / norm) if norm else 0.0}

@@ -27,9 +27,10 @@ class Peaks(NamedTuple):
 def keep_freed_memory() -> None:
     """Stops glibc from handing each step's memory back, only to take a page fault for all of it in the next."""
     if hasattr(_GLIBC, "mallopt"):
-        trim_threshold, mmap_max = -1, -4
+        trim_threshold, mmap_threshold = -1, -3
         _GLIBC.mallopt(trim_threshold, -1)  # type: ignore[union-attr]
-        _GLIBC.mallopt(mmap_max, 0)  # type: ignore[union-attr]
+        # Larger blocks do go back: on the heap their holes would add a quarter to a large graph's peak.
+        _GLIBC.mallopt(mmap_threshold, 32 * MB)  # type: ignore[union-attr]
 
 
 def _linux_status(field: str) -> int:

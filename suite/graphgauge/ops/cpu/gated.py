@@ -61,9 +61,8 @@ def _forward(
 @Kernel
 def _backward_at_receivers(
     part: int, parts: int, d_projected: Matrix, d_logits: Matrix, d_scale: Matrix, d_out: Matrix, du: Matrix,
-    u: Matrix, mean: Matrix, inverse: Matrix, projected: Matrix, scale: Matrix, ptr: Index, senders: Index,
+    u: Matrix, mean: Matrix, inverse: Matrix, message: Matrix, scale: Matrix, ptr: Index, senders: Index,
 ) -> None:  # fmt: skip
-    message = _quarters(projected)[1]
     d_own, _, d_as_receiver, _ = _quarters(d_projected)
     for node in range(*share_by_size(part, parts, ptr)):
         fetch_ahead(message, senders, ptr[node], ptr[node + 1])
@@ -119,17 +118,19 @@ class _GatedMean(Fused):
         u = empty(*edge_term.shape)
         ctx.edges, ctx.parts = edges, parts_for_edges(edges, 3 * width)
         _forward(ctx.parts, out, u, mean, inverse, projected, edge_term, scale, edges.ptr, edges.senders)
-        ctx.save_for_backward(u, mean, inverse, projected, scale)
+        # A copy of the one quarter that the gradient needs lets the other three be freed.
+        message = empty(*mean.shape).copy_(projected[:, width : 2 * width]) if any(ctx.needs_input_grad) else None
+        ctx.save_for_backward(u, mean, inverse, message, scale)
         ctx.set_materialize_grads(False)  # the last layer's gates go nowhere
         return out, u
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor | None, du: Tensor | None) -> tuple[Tensor | None, ...]:
-        u, mean, inverse, projected, scale = saved = ctx.saved_tensors
+        u, mean, inverse, _, scale = saved = ctx.saved_tensors
         edges, parts = ctx.edges, ctx.parts
         d_out = torch.zeros(mean.shape) if d_out is None else rows_adjacent(d_out)
         du = None if du is None else rows_adjacent(du)
-        d_projected, d_logits = empty(*projected.shape), empty(*u.shape)
+        d_projected, d_logits = empty(len(mean), 4 * mean.shape[1]), empty(*u.shape)
         d_scale = None if scale is None else torch.zeros(scale.shape)
         _backward_at_receivers(parts, d_projected, d_logits, d_scale, d_out, du, *saved, edges.ptr, edges.senders)
         _backward_at_senders(parts, d_projected, d_logits, d_out, u, inverse, scale, *edges.by_sender)

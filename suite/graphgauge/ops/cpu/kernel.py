@@ -25,6 +25,7 @@ Matrix = Annotated[np.ndarray, types.float32[:, :]]
 Vector = Annotated[np.ndarray, types.float32[::1]]
 Doubles = Annotated[np.ndarray, types.float64[::1]]
 Index = Annotated[np.ndarray, types.int64[::1]]
+ShortIndex = Annotated[np.ndarray, types.int32[::1]]
 IndexMatrix = Annotated[np.ndarray, types.int64[:, ::1]]
 
 _SCALARS = {int: types.int64, float: types.float32, bool: types.boolean}
