@@ -38,6 +38,7 @@ class Training:
 
 class Encoding:
     def __init__(self, config: Config, dataset: Dataset, batches: list[np.ndarray], kind: str) -> None:
+        memory.keep_freed_memory()
         model, graphs = config.model, dataset.graphs()
         self.batches = [dataclasses.replace(graphs, splits=(Split(b, b, b),)).limited(len(b)) for b in batches]
         self.encode = {

@@ -13,7 +13,8 @@ settings.load_profile("quick")
 torch.set_num_threads(1)
 
 # Tests keep out of the user's own cache and data folder. The cache outlives them, as it holds compiled kernels.
-_REAL_DATA = os.environ.get("GRAPHGAUGE_DATA")
+# Parallel test workers inherit the changed environment, so the real folder is passed on under another name.
+_REAL_DATA = os.environ.setdefault("GRAPHGAUGE_TEST_DATA", os.environ.get("GRAPHGAUGE_DATA", ""))
 _SCRATCH = Path(__file__).parents[1] / ".pytest_cache"
 os.environ["GRAPHGAUGE_CACHE"] = str(_SCRATCH / "graphgauge")
 os.environ["GRAPHGAUGE_DATA"] = str(_SCRATCH / "no-data")

@@ -12,6 +12,7 @@ from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
     Matrix,
+    ShortIndex,
     Vector,
     check_shape,
     parts_for,
@@ -37,15 +38,9 @@ from graphgauge.ops.pairs import PathSteps
 
 @Kernel
 def _path_sums(
-    part: int,
-    parts: int,
-    sums: Matrix,
-    table: Matrix,
-    rows: Index,
-    pair: Index,
-    previous: Index,
-    share: Vector,
-) -> None:
+    part: int, parts: int, sums: Matrix, table: Matrix,
+    rows: Index, pair: ShortIndex, previous: ShortIndex, share: Vector,
+) -> None:  # fmt: skip
     # Scalars: rows are a few heads wide, and a vector would overlap the store just before it.
     for step in range(len(pair)):
         for head in range(sums.shape[1]):
@@ -54,15 +49,9 @@ def _path_sums(
 
 @Kernel
 def _path_sums_backward(
-    part: int,
-    parts: int,
-    d_sums: Matrix,
-    d_table: Matrix,
-    rows: Index,
-    pair: Index,
-    previous: Index,
-    share: Vector,
-) -> None:
+    part: int, parts: int, d_sums: Matrix, d_table: Matrix,
+    rows: Index, pair: ShortIndex, previous: ShortIndex, share: Vector,
+) -> None:  # fmt: skip
     for step in range(len(pair) - 1, -1, -1):
         for head in range(d_sums.shape[1]):
             gradient = share[step] * d_sums[pair[step], head]
@@ -86,7 +75,7 @@ class _PathSums(Fused):
 
 
 def path_sums(table: Tensor, rows: Tensor, steps: PathSteps) -> Tensor:
-    return _PathSums.apply(table, rows, steps)
+    return _PathSums.apply(table, rows.long(), steps)
 
 
 @view_helper
