@@ -29,14 +29,17 @@ def raw_features(categories: Tensor, vocabulary: Sequence[int], features: Tensor
     return torch.cat([*one_hot, features], dim=1)
 
 
+def _feature_maps(vocabulary: Sequence[int], features: int, width: int) -> tuple[Linear | None, Embedding | None]:
+    linear = Linear(features, width) if features else None
+    return linear, Embedding(vocabulary or [1], width) if vocabulary or not features else None
+
+
 class NodeFeatures(nn.Module):
     """Embedded categories plus a linear map of the features; one learned vector where there are neither."""
 
     def __init__(self, data: Info, width: int) -> None:
         super().__init__()
-        self.linear = Linear(data.node_features, width) if data.node_features else None
-        has_table = data.node_vocabulary or not data.node_features
-        self.embedding = Embedding(data.node_vocabulary or [1], width) if has_table else None
+        self.linear, self.embedding = _feature_maps(data.node_vocabulary, data.node_features, width)
         if data.blank_category and self.embedding is not None:
             # The many blank nodes would drown the few that hold something, and training would not leave chance.
             nn.init.normal_(self.embedding.weight).data[self.embedding.first_rows] = 0
@@ -58,9 +61,7 @@ class EdgeFeatures(nn.Module):
 
     def __init__(self, data: Info, width: int) -> None:
         super().__init__()
-        self.linear = Linear(data.edge_features, width) if data.edge_features else None
-        has_table = data.edge_vocabulary or not data.edge_features
-        self.embedding = Embedding(data.edge_vocabulary or [1], width) if has_table else None
+        self.linear, self.embedding = _feature_maps(data.edge_vocabulary, data.edge_features, width)
 
     def forward(self, batch: Batch) -> EdgeVectors:
         if self.embedding is None:

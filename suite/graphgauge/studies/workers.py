@@ -69,7 +69,8 @@ class Workers:
     def _send(self, message: Any) -> None:
         if self._server is None:
             self._connection, theirs = Pipe()
-            environment = os.environ | THREAD_ENVIRONMENT
+            # Asking CUDA itself whether there is a GPU, as some imports do, would leave it unusable after a fork.
+            environment = os.environ | THREAD_ENVIRONMENT | {"PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
             environment["PYTHONPATH"] = os.pathsep.join(path or "." for path in sys.path)
             self._server = subprocess.Popen(
                 [sys.executable, "-P", "-m", "graphgauge.studies.server", str(theirs.fileno())],
