@@ -95,6 +95,8 @@ def test_a_study_runs_once_grows_by_seeds_and_repeats_exactly(tmp_path):
 FAULTS = """
 import os, signal, numpy, torch
 
+LOADED_ON_IMPORT = numpy.ones(200 * 2**20, "uint8")
+
 class Attention(torch.nn.Module):
     def __init__(self, config):
         super().__init__()
@@ -122,6 +124,7 @@ def test_failures_are_rows_and_a_brief_allocation_shows_in_peak_memory(tmp_path)
     assert table["error"][2] == "KeyError: 'planted'" and table["test_score"][2:].isna().all()
     assert "4 of 6 runs failed" in output
     assert 'raise KeyError("planted")' in (tmp_path / f"results/s/logs/{table['run_id'][2]}.log").read_text()
+    assert table["peak_memory_mb"][0] < 100  # what the module loads on import is not the model's
     assert table["peak_memory_mb"][1] - table["peak_memory_mb"][0] == pytest.approx(500, rel=0.1)
 
 

@@ -1,10 +1,12 @@
 """The architectures, built from shared inputs, local layers, attentions and heads."""
 
 import dataclasses
+import importlib
 
 from torch import nn
 
 from graphgauge import plugins
+from graphgauge.config import ModelConfig
 from graphgauge.config.base import is_import_path
 from graphgauge.errors import InputError
 from graphgauge.models.base import Blueprint, Context, Model, order_exemption
@@ -23,6 +25,7 @@ __all__ = [
     "build",
     "count_parameters",
     "fit_width",
+    "import_user_parts",
     "order_exemption",
     "with_width",
 ]
@@ -36,6 +39,14 @@ _SHIPPED: dict[str, type[Model]] = {
     "sgformer": SgFormer,
 }
 _WIDEST = 8192
+
+
+def import_user_parts(config: ModelConfig) -> None:
+    """Ahead of building, so that the libraries they load are not measured as the model's memory."""
+    for path in config.plugins():
+        plugins.load_object(path)
+    if is_import_path(config.architecture):
+        importlib.import_module("graphgauge.models.pyg_model")
 
 
 def build(blueprint: Blueprint) -> Model:

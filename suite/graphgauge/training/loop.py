@@ -53,6 +53,7 @@ class Trainer:
         info = encoded.graphs.info
         self.split, self.feed = encoded.graphs.splits[seed % info.splits], Feed(encoded, config, device)
         self.objective = Objective(config.train, info, self.feed.labels(self.split.train))
+        models.import_user_parts(config.model)
         self.meter, self.is_warm = MemoryMeter(device), False
 
         torch.manual_seed(stream_seed(seed, "weights"))
