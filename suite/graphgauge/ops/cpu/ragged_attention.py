@@ -25,7 +25,7 @@ from graphgauge.ops.cpu.kernel import (
     rows_adjacent,
     view_helper,
 )
-from graphgauge.ops.cpu.lanes import Lanes, add_to, exp, load, maximum, splat, store
+from graphgauge.ops.cpu.lanes import Lanes, add_to, exp, load, maximum, prefetch, splat, store
 from graphgauge.ops.cpu.llvm import LANES
 from graphgauge.ops.cpu.masks import kept, lane_keys
 from graphgauge.ops.cpu.tiles import LOWEST, product, transpose, whole_vectors
@@ -48,6 +48,14 @@ def head_columns(qkv: Matrix, head: int, size: int) -> tuple[Matrix, Matrix, Mat
 def _scale(x: Matrix, column: int, factor: Lanes) -> None:
     for row in range(len(x)):
         store(x, row, column, load(x, row, column) * factor)
+
+
+@helper
+def _fetch_next_block(keys: Matrix, values: Matrix, key: int, stop: int) -> None:
+    """A head's rows lie far apart, so on a large graph the processor does not see them coming."""
+    for row in range(key + _KEYS, min(key + 2 * _KEYS, stop)):
+        prefetch(keys, row)
+        prefetch(values, row)
 
 
 @helper
@@ -93,6 +101,7 @@ def _forward(
 
                 for key in range(start, stop, _KEYS):
                     count = min(_KEYS, stop - key)
+                    _fetch_next_block(keys, values, key, stop)
                     weights = space[2 * size + 2 : 2 * size + 2 + count]
                     corner = pair_ptr[graph] + (key - start) * (stop - start) + first - start
                     _scores(
@@ -161,6 +170,8 @@ def _backward(
 
             for key in range(start, stop, _KEYS):
                 count = min(_KEYS, stop - key)
+                _fetch_next_block(keys, values, key, stop)
+                _fetch_next_block(d_keys, d_values, key, stop)
                 weights, d_scores = blocks[:count], blocks[_KEYS : _KEYS + count]
                 corner = pair_ptr[graph] + (key - start) * (stop - start) + first - start
                 _scores(weights, keys[key : key + count], queries_t, bias[head : head + 1], corner, stop - start)
