@@ -14,8 +14,9 @@ from rich.text import Text
 from graphgauge import api
 from graphgauge.cli import options
 from graphgauge.cli.report import print_report
+from graphgauge.config.base import setting_text
 from graphgauge.files import data_folder
-from graphgauge.studies.grid import Grid, shown
+from graphgauge.studies.grid import Grid
 
 
 def command(
@@ -76,7 +77,7 @@ def print_variants(grid: Grid, with_epochs: bool) -> None:
         table.add_column(title, overflow="fold")
     for variant in grid.variants:
         settings = {"model": variant.model} | variant.varied
-        differences = " ".join(f"{key}={shown(value)}" for key, value in settings.items() if value is not None)
+        differences = " ".join(f"{key}={setting_text(value)}" for key, value in settings.items() if value is not None)
         budget = ("yes" if variant.is_base else "", variant.recipe, str(variant.config.train.epochs))
         table.add_row(*map(Text, (variant.task, variant.name, *(budget if with_epochs else ()), differences)))
     Console().print(table)

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import model_validator
-
 from graphgauge.config.base import Section, nest
 from graphgauge.config.data import DataConfig
 from graphgauge.config.model import ModelConfig
@@ -42,13 +40,8 @@ class Config(Section):
             *(f"model.{key}" for key in self.model.applicable(self.data.level)),
             *TrainConfig.dotted_keys("train."),
         }
-        return {key: value for key, value in self.dotted().items() if key in keys - dropped}
-
-    @model_validator(mode="after")
-    def _sections_fit(self) -> Self:
-        for problem in self._problems():
-            raise ValueError(problem)
-        return self
+        keys -= dropped
+        return {key: value for key, value in self.dotted().items() if key in keys}
 
     def _problems(self) -> Iterator[str]:
         kind = self.data.kind

@@ -1,5 +1,6 @@
 """What every section of a config has in common."""
 
+import json
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
@@ -11,6 +12,7 @@ from pydantic import (
     ValidationError,
     ValidationInfo,
     field_validator,
+    model_validator,
 )
 
 from graphgauge.errors import InputError, unknown
@@ -70,6 +72,16 @@ class Section(BaseModel):
                 return choose("value", value, get_args(option))
         return value
 
+    @model_validator(mode="after")
+    def _fields_fit_together(self) -> Self:
+        for problem in self._problems():
+            raise ValueError(problem)
+        return self
+
+    def _problems(self) -> Iterator[str]:
+        """Why fields that are each valid cannot go together."""
+        yield from ()
+
     @classmethod
     def parse(cls, content: Any, prefix: str = "") -> Self:
         """Validates. The error has a line for each finding, which starts with `prefix` and the dotted key."""
@@ -88,6 +100,15 @@ class Section(BaseModel):
 
     def dotted(self) -> dict[str, Any]:
         return flatten(self.model_dump(mode="json"))
+
+
+def setting_text(value: Any) -> str:
+    """A config value, much as one types it on the command line."""
+    if isinstance(value, list | tuple):
+        return "+".join(map(setting_text, value)) or "none"
+    if isinstance(value, bool | dict):
+        return json.dumps(value, sort_keys=True)
+    return "none" if value is None else str(value)
 
 
 def flatten(settings: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:

@@ -1,9 +1,9 @@
 """Which parts make up a model, which settings each one reads, and which parts go together."""
 
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator
 
 from graphgauge.config import parts
 from graphgauge.config.base import Count, Rate, Section, as_list, is_import_path, part_name
@@ -168,12 +168,6 @@ class ModelConfig(Section):
             yield from ("mpnn.activation", "mpnn.ffn", "width", "budget", "dropout", "heads", "recompute")
         if self.architecture == "sgformer" and (self.layers == 1 or not self.sgformer.local_weight):
             yield from ("dropout", "norm", *(() if self.sgformer.local_weight else ("layers",)))
-
-    @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
-        for problem in self._problems():
-            raise ValueError(problem)
-        return self
 
     def _problems(self) -> Iterator[str]:
         if self.budget is None and self.width % self.width_step:

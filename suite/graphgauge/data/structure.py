@@ -57,10 +57,6 @@ class Edges:
         return self.ptr.diff()
 
     @cached_property
-    def out_degree(self) -> Tensor:
-        return self.by_sender[0].diff()
-
-    @cached_property
     def mean_weights(self) -> Tensor:
         """[edges, 1]: weights that turn a sum over senders into a mean."""
         return (1 / self.in_degree[self.receivers])[:, None]

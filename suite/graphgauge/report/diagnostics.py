@@ -9,9 +9,10 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from matplotlib.transforms import ScaledTranslation
 
 from graphgauge.analysis.grouping import TaskRuns, VariantRuns
+from graphgauge.config.base import setting_text
 from graphgauge.records import Record
 from graphgauge.report import published
-from graphgauge.report.formats import metric_name, setting_text
+from graphgauge.report.formats import metric_name
 from graphgauge.report.plots import Plot
 from graphgauge.report.sheet import Sheet, house_style, wrapped
 from graphgauge.report.styles import COLOURS, MARKERS, Style

@@ -1,10 +1,9 @@
-"""How numbers, settings and lists are written for people. An unmeasured value is an empty string."""
+"""How numbers and lists are written for people. An unmeasured value is an empty string."""
 
-import json
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 _ACRONYMS = {"mae", "rmse", "roc", "auc", "ap", "f1", "mrr"}
 
@@ -58,15 +57,6 @@ def metric_name(metric: str) -> str:
 
 def direction(higher_is_better: bool) -> str:
     return "higher is better" if higher_is_better else "lower is better"
-
-
-def setting_text(value: Any) -> str:
-    """A config value, much as one types it on the command line."""
-    if isinstance(value, list | tuple):
-        return "+".join(map(setting_text, value)) or "none"
-    if isinstance(value, bool | dict):
-        return json.dumps(value, sort_keys=True)
-    return "none" if value is None else str(value)
 
 
 def counted(count: int, noun: str) -> str:

@@ -12,6 +12,7 @@ import jinja2
 import pandas as pd
 
 from graphgauge.analysis.grouping import TaskRuns, group_by_task
+from graphgauge.config.base import setting_text
 from graphgauge.files import atomic_writer, write_text
 from graphgauge.identity import digest
 from graphgauge.records import Index, Record
@@ -19,7 +20,7 @@ from graphgauge.report.boards import Board, boards
 from graphgauge.report.cautions import missing_runs, study_cautions, task_cautions
 from graphgauge.report.diagnostics import draw_diagnostics
 from graphgauge.report.findings import findings
-from graphgauge.report.formats import counted, setting_text
+from graphgauge.report.formats import counted
 from graphgauge.report.plots import Plot, draw
 from graphgauge.report.styles import variant_styles
 

@@ -8,8 +8,8 @@ import pandas as pd
 from graphgauge.analysis.effects import cost_ratio, effect
 from graphgauge.analysis.grouping import VariantRuns, group_by_task
 from graphgauge.analysis.intervals import mean, sample_std
+from graphgauge.config.base import setting_text
 from graphgauge.records import Record
-from graphgauge.report.formats import setting_text
 
 # Each column's type is declared, so that it does not depend on which runs happened to fail.
 _TEXT, _INTEGER, _NUMBER, _FLAG = "object", "Int64", "float64", "boolean"

@@ -7,6 +7,7 @@ from typing import Any
 
 from graphgauge import registry
 from graphgauge.config import Config, TrainConfig, check_keys
+from graphgauge.config.base import setting_text
 from graphgauge.config.data import DataConfig
 from graphgauge.config.train import LOSSES, METRICS
 from graphgauge.errors import InputError, unknown
@@ -74,21 +75,17 @@ def _recipe(task: Task, model: str, config: Config) -> Recipe:
     return "paper" if config.effective() == published.effective() else "paper-modified"
 
 
-def shown(value: Any) -> str:
-    if isinstance(value, list | tuple):
-        return "+".join(map(shown, value)) or "none"
-    return str(value).lower() if value is None or isinstance(value, bool) else str(value)
-
-
 def _combinations(vary: Settings) -> dict[str, Settings]:
     choices = []
     for key, values in vary.items():
         if not isinstance(values, list | tuple) or not values:
             raise InputError(f"To vary {key}, give a list of values, not {values!r}.")
-        if len(set(map(shown, values))) < len(values):
-            raise InputError(f"The values of {key} repeat: {', '.join(map(shown, values))}.")
+        if len(set(map(setting_text, values))) < len(values):
+            raise InputError(f"The values of {key} repeat: {', '.join(map(setting_text, values))}.")
         prefix = "" if key == MODEL_KEY else f"{key.partition('.')[2] or key}="
-        choices.append([(prefix + (shown(value) if prefix else short_name(value)), key, value) for value in values])
+        choices.append(
+            [(prefix + (setting_text(value) if prefix else short_name(value)), key, value) for value in values]
+        )
     return {
         ", ".join(name for name, _, _ in picked): {key: value for _, key, value in picked}
         for picked in itertools.product(*choices)
