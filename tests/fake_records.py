@@ -3,7 +3,8 @@
 import numpy as np
 
 from graphgauge.identity import digest
-from graphgauge.records import Epoch, Index, Label, Outcome, Record, Results
+from graphgauge.records import Epoch, Index, Label, Outcome, Record
+from graphgauge.results import Results
 
 CONFIG = {
     "backend": "fused",

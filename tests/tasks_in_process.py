@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from graphgauge import api
+from graphgauge.api.composing import compose
 from graphgauge.data import datasets
 from graphgauge.encodings import Encoded
 from graphgauge.training.loop import Trainer
@@ -14,7 +14,7 @@ from graphgauge.training.loop import Trainer
 def config_of(task, model="gin", **settings):
     """`data_kind=...` stands for the key `data.kind`."""
     dotted = {key.replace("_", ".", 1): value for key, value in settings.items()}
-    return api.compose(task=task, model=model, set=dotted)[1].variants[0].config
+    return compose(task=task, model=model, set=dotted)[1].variants[0].config
 
 
 def load(task, root=Path(), **settings):

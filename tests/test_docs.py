@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import graphgauge
-from graphgauge.api import compose
+from graphgauge.api.composing import compose
 from graphgauge.config import Config
 from graphgauge.training.checks import check
 from small_graphs import config_for

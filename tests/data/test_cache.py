@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from graphgauge import api
+from graphgauge.api.composing import compose
 from graphgauge.data import cache, datasets
 from graphgauge.studies.plan import Run, Version
 from tasks_in_process import config_of
@@ -21,7 +21,7 @@ def ring(path, first_label=0.5):
 
 
 def run_ids(task):
-    grid = api.compose(task=task, model="gcn")[1]
+    grid = compose(task=task, model="gcn")[1]
     variant = grid.variants[0]
     version = Version.of(variant, datasets.prepare(variant.config.data, Path()), "cpu", 1)
     return {run.id for run in Run.all_of(version, grid.seeds)}

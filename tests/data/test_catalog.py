@@ -5,7 +5,8 @@ import dataclasses
 import pytest
 from typer.testing import CliRunner
 
-from graphgauge import api, models, registry
+from graphgauge import models, registry
+from graphgauge.api.composing import compose
 from graphgauge.cli import app
 from graphgauge.data.molecules import vocabularies
 from graphgauge.data.probes import probe_graphs
@@ -59,7 +60,7 @@ def count(task, model):
 @pytest.mark.parametrize("task", registry.names("tasks"))
 def test_every_setting_of_a_recipe_takes_effect(task):
     for model, recipe in registry.task(task).recipes.items():
-        (variant,) = api.compose(task=task, model=model)[1].variants
+        (variant,) = compose(task=task, model=model)[1].variants
         assert variant.recipe == ("paper" if recipe.paper else "default")
         assert recipe.set.keys() <= variant.config.effective().keys()
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from graphgauge import InputError, api
+from graphgauge import InputError
+from graphgauge.api.composing import compose
 from tasks_in_process import assert_same, config_of, edge_set, load, notes, train
 
 SMILES = [f"{ring}{tail}" for ring in ("C1CC1", "C1CCC1", "c1ccccc1", "c1ccncc1", "C1CCOC1") for tail in ("", "C", "O")]
@@ -178,7 +179,7 @@ def test_a_task_file_names_its_data_from_its_own_folder(table):
     table(CLEAN)
     task = table("Set:\n  data: {path: table.csv, targets: logS}\n  train.lr: 1e-4\n", "Mine.yaml")
     assert load(task).y[:, 0].tolist() == VALUES and config_of(task).train.lr == 1e-4
-    assert api.compose(task=table(CLEAN, "My Data.csv"))[1].variants[0].task == "My Data"
+    assert compose(task=table(CLEAN, "My Data.csv"))[1].variants[0].task == "My Data"
 
 
 def test_node_tables_by_hand(folder):

@@ -27,8 +27,8 @@ def test_column_names_with_brackets():
 def test_planning_a_run_on_ones_own_table_needs_no_torch(tmp_path):
     (tmp_path / "table.csv").write_text("smiles,y\nCC,0.5\nCO,1.5\n")
     script = (
-        "import sys; from graphgauge import api; "
-        "print(api.compose(task='table.csv')[1].variants[0].config.data.kind, 'torch' in sys.modules)"
+        "import sys; from graphgauge.api.composing import compose; "
+        "print(compose(task='table.csv')[1].variants[0].config.data.kind, 'torch' in sys.modules)"
     )
     environment = os.environ | {"PYTHONPATH": str(Path(registry.__file__).parents[1])}
     output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment, text=True)

@@ -9,8 +9,8 @@ import pytest
 
 from fake_records import fake_ablation, fake_record, fake_results, fake_variant
 from graphgauge.errors import InputError
-from graphgauge.records import Results
 from graphgauge.report import write_report
+from graphgauge.results import Results
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -110,7 +110,7 @@ def test_heavy_libraries_load_late_or_never(tmp_path):
 import sys
 from pathlib import Path
 import graphgauge.report.terminal
-from graphgauge.records import Results
+from graphgauge.results import Results
 assert not {"matplotlib", "scipy"} & set(sys.modules)
 graphgauge.report.write_report(Results(Path(sys.argv[1])), Path(sys.argv[1]))
 assert not {"torch", "matplotlib.pyplot", "scipy.stats"} & set(sys.modules)

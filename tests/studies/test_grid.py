@@ -4,7 +4,7 @@ import pydantic
 import pytest
 
 from graphgauge import InputError, registry
-from graphgauge.api import compose, compose_sweep
+from graphgauge.api.composing import compose, compose_sweep
 from graphgauge.config import Config
 
 

@@ -5,7 +5,8 @@ import pytest
 from fake_records import fake_record
 from graphgauge import InputError
 from graphgauge.files import atomic_writer
-from graphgauge.records import FORMAT_VERSION, Results
+from graphgauge.records import FORMAT_VERSION
+from graphgauge.results import Results
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -6,7 +6,7 @@ import pytest
 import graphgauge
 from fake_records import fake_record
 from graphgauge.analysis.scaling import crossings, curves_of
-from graphgauge.api import compose, compose_sweep
+from graphgauge.api.composing import compose, compose_sweep
 from graphgauge.records import Outcome, Point
 
 SIZES = (100, 1000, 10_000, 100_000)

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 import torch
 
-from graphgauge import api
+from graphgauge.api.composing import compose
 from graphgauge.data.structure import Edges
 from graphgauge.training.diagnostics import has_converged, roughness
 from tasks_in_process import load, train
@@ -44,7 +44,7 @@ def test_convergence(losses, converged):
 
 
 def test_the_over_squashing_study_gives_every_depth_the_same_steps():
-    configs = {variant.config.data.depth: variant.config for variant in api.compose("over-squashing")[1].variants}
+    configs = {variant.config.data.depth: variant.config for variant in compose("over-squashing")[1].variants}
     for depth, config in configs.items():
         graphs = len(load("neighbors-match", data_depth=depth).splits[0].train)
         assert config.train.epochs * -(-graphs // config.train.batch_size) == 3000

@@ -1,10 +1,11 @@
 """The command line: parse, call, print. Bad input exits with 2, and a failed run with 1."""
 
+import importlib
+import pkgutil
 import sys
 
 import typer
 
-from graphgauge.cli import catalog, check, report, run, scale
 from graphgauge.errors import InputError, WorkerError
 
 app = typer.Typer(
@@ -14,11 +15,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command("list")(catalog.command)
-app.command("run")(run.command)
-app.command("scale")(scale.command)
-app.command("report")(report.command)
-app.command("check")(check.command)
+for found in pkgutil.iter_modules(__path__):  # a module with a function `command` is the command of that name
+    if command := getattr(importlib.import_module(f"{__name__}.{found.name}"), "command", None):
+        app.command("list" if found.name == "catalog" else found.name)(command)
 
 
 def main() -> None:

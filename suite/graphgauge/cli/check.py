@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from graphgauge import api
+from graphgauge.api.checking import check
 from graphgauge.cli import options
 
 
@@ -16,7 +16,7 @@ def command(
     ] = None,
 ) -> None:
     """Test a model for leakage between graphs, dependence on node order, dead parameters and odd graphs."""
-    findings = api.check(model, set=options.settings(settings), level=level)
+    findings = check(model, set=options.settings(settings), level=level)
     for finding in findings:
         detail = f": {finding.detail}" if finding.detail else ""
         print(f"{finding.verdict:<7} {finding.level}-level, {finding.check}{detail}")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from rich.console import Console
 
-from graphgauge import api
+from graphgauge.api.reporting import write_report
 
 if TYPE_CHECKING:
     from graphgauge.report import Report
@@ -17,7 +17,7 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Writes DIR/reports/NAME instead.")] = None,
 ) -> None:
     """Write a study's tables and report again, from its records."""
-    print_report(api.write_report(results, out))
+    print_report(write_report(results, out))
 
 
 def print_report(report: "Report") -> None:

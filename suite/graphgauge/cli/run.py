@@ -11,7 +11,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from graphgauge import api
+from graphgauge.api.composing import compose
+from graphgauge.api.running import run_grid
 from graphgauge.cli import options
 from graphgauge.cli.report import print_report
 from graphgauge.config.base import setting_text
@@ -36,7 +37,7 @@ def command(
     dry_run: options.DryRun = False,
 ) -> None:
     """Run what is missing from a study, then write its tables and report."""
-    default_name, grid = api.compose(
+    default_name, grid = compose(
         study,
         task=options.names(task),
         model=options.names(model),
@@ -52,7 +53,7 @@ def command(
     resources = {"jobs": jobs, "threads": threads, "device": device, "retry_failed": retry_failed}
     console = Console(stderr=True)
     with stoppable():
-        report = api.run_grid(grid, name or default_name, out, console, data=data_folder(data), **resources)
+        report = run_grid(grid, name or default_name, out, console, data=data_folder(data), **resources)
     print_report(report)
     if failed := int((report.runs["status"] != "ok").sum()):
         console.print(

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
-from graphgauge import api
+from graphgauge.api.composing import compose_sweep
+from graphgauge.api.running import run_sweep
 from graphgauge.cli import options
 from graphgauge.cli.report import print_report
 from graphgauge.cli.run import print_variants, stoppable
@@ -33,7 +34,7 @@ def command(
     dry_run: options.DryRun = False,
 ) -> None:
     """Measure step time, throughput and peak memory against graph size, or against another setting."""
-    default_name, curves = api.compose_sweep(
+    default_name, curves = compose_sweep(
         study,
         {"axis": axis, "memory_limit": memory_limit, "time_limit": time_limit}
         | {key: None if text is None else options.names([text]) for key, text in (("sizes", sizes), ("modes", modes))},
@@ -49,7 +50,7 @@ def command(
         return
     resources = {"data": data_folder(data), "threads": threads, "device": device, "retry_failed": retry_failed}
     with stoppable():
-        report = api.run_sweep(curves, name or default_name, out, Console(stderr=True), **resources)
+        report = run_sweep(curves, name or default_name, out, Console(stderr=True), **resources)
     print_report(report)
     # Not fitting is a finding; anything else that stops a point is a failure.
     if report.runs["status"].isin(["error", "diverged"]).any():

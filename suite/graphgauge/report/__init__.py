@@ -7,10 +7,11 @@ import pandas as pd
 
 from graphgauge.analysis.scaling import curves_of
 from graphgauge.errors import InputError
-from graphgauge.records import Record, Results
+from graphgauge.records import Record
 from graphgauge.report.csv_files import write_csv
 from graphgauge.report.scaling import curves_table, scaling_table
 from graphgauge.report.tables import epochs_table, runs_table, summary_table
+from graphgauge.results import Results
 
 __all__ = ["Report", "write_report"]
 

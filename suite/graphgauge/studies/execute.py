@@ -3,7 +3,7 @@
 from rich.console import Console
 
 from graphgauge.errors import InputError
-from graphgauge.records import Results
+from graphgauge.results import Results
 from graphgauge.studies.grid import Grid, check_effects
 from graphgauge.studies.plan import Rehearsal, Run, Version
 from graphgauge.studies.preparation import Options, Preparation, outcome_of

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import importlib
 import multiprocessing
 import os
 import signal
@@ -16,7 +17,6 @@ import torch
 
 from graphgauge.errors import InputError
 from graphgauge.ops import cpu
-from graphgauge.studies import jobs
 from graphgauge.studies.workers import PRELOAD_KERNELS, Ending, Job
 from graphgauge.training.memory import MB
 
@@ -60,7 +60,7 @@ def _work(job: Job, server: Connection, caller: Connection) -> None:
                 os.dup2(log.fileno(), sys.stderr.fileno())
         torch.set_num_threads(job.threads)
         listener = (report,) if job.reports_progress else ()
-        ending = Ending("done", getattr(jobs, job.function)(*job.arguments, *listener))
+        ending = Ending("done", getattr(importlib.import_module(job.module), job.function)(*job.arguments, *listener))
     except Exception as error:
         ending = _ending_for(error)
     sys.stdout.flush()
@@ -131,6 +131,7 @@ def serve(caller: Connection) -> None:
 
 
 def main() -> None:
+    importlib.import_module(Job.module)
     # Building an optimiser imports torch's compiler, which would otherwise cost each worker a second.
     # No backward pass may run here: autograd's threads for a GPU do not survive a fork.
     torch.optim.AdamW([torch.zeros(1)]).zero_grad()

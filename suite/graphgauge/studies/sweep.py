@@ -7,8 +7,9 @@ from rich.console import Console
 
 from graphgauge.config.sweep import Sweep
 from graphgauge.errors import InputError
-from graphgauge.records import Outcome, Point, Record, Results
+from graphgauge.records import Outcome, Point, Record
 from graphgauge.registry import Study
+from graphgauge.results import Results
 from graphgauge.studies.grid import Grid, expand
 from graphgauge.studies.machine import usable_memory_mb
 from graphgauge.studies.plan import Run, Version

@@ -29,12 +29,13 @@ class Limits:
 
 @dataclass(frozen=True)
 class Job:
-    function: str  # its name in `graphgauge.studies.jobs`
+    function: str  # its name in `module`
     arguments: tuple[Any, ...] = ()
     threads: int = 1
     log: Path | None = None  # None: output goes to the terminal
     reports_progress: bool = False  # the function's last argument is then told the share that is done
     limits: Limits | None = None
+    module: str = "graphgauge.studies.jobs"
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,13 @@ class Feed:
         per_item = self.is_one_graph or graphs.info.level == "graph"
         return graphs.y[items if per_item else spans(graphs.node_ptr, items)[0]]
 
+    def owners(self, items: np.ndarray) -> np.ndarray:
+        """The item that each row of `labels` belongs to."""
+        graphs = self.encoded.graphs
+        ptr = {"graph": None, "node": None if self.is_one_graph else graphs.node_ptr, "link": graphs.link_ptr}
+        rows = ptr[graphs.info.level]
+        return items if rows is None else np.repeat(items, np.diff(rows)[items])
+
     def count(self, items: np.ndarray) -> int:
         return -(-len(items) // (self.batch_size or len(items)))
 

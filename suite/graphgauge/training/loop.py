@@ -16,6 +16,7 @@ from graphgauge.config.train import higher_is_better
 from graphgauge.encodings import Encoded
 from graphgauge.identity import stream_seed
 from graphgauge.models.graph_bert import GraphBert
+from graphgauge.predictions import Predictions
 from graphgauge.records import Epoch, Outcome
 from graphgauge.training import checkpoint, diagnostics
 from graphgauge.training.feed import Feed, Step
@@ -73,10 +74,19 @@ class Trainer:
             self.progress = checkpoint.Progress(**saved["progress"])
 
     def run(self, listener: Listener = lambda done: None) -> Outcome:
+        return self._outcome(listener, lambda epoch: False, self._final_scores)
+
+    def validate(self, listener: Listener, should_stop: Callable[[Epoch], bool]) -> Outcome:
+        """Like `run`, but it never reads the test split, and ends early once `should_stop` says so after an epoch."""
+        return self._outcome(listener, should_stop, self._best)
+
+    def _outcome(
+        self, listener: Listener, should_stop: Callable[[Epoch], bool], scores: Callable[[], dict[str, object]]
+    ) -> Outcome:
         with ops.backend(self.config.backend) as used:
             try:
-                self._fit(listener)
-                ending = self._final_scores()
+                self._fit(listener, should_stop)
+                ending = scores()
             except Diverged as error:
                 ending = {"status": "diverged", "error": str(error)}
         return Outcome.model_validate(ending | self.costs(used) | self._clocks())
@@ -86,17 +96,20 @@ class Trainer:
         self.optimiser.step(loss)
         return loss.detach()
 
-    def evaluate(self, items: np.ndarray) -> tuple[float, Score | None]:
-        """The loss and the score."""
+    def outputs(self, items: np.ndarray) -> Tensor:
         self.model.eval()
         with torch.no_grad():
             outputs = torch.cat([step.outputs(self.model) for step in self.feed.steps(items)]).cpu()
         if not outputs.isfinite().all():
             raise Diverged(f"The predictions are not finite after epoch {len(self.progress.epochs) + 1}.")
-        y = self.feed.labels(items)
+        return outputs
+
+    def evaluate(self, items: np.ndarray) -> tuple[float, Score | None]:
+        """The loss and the score."""
+        outputs, y = self.outputs(items), self.feed.labels(items)
         return self.objective.loss(outputs, self.objective.targets(y)).item(), self.objective.score(outputs, y)
 
-    def _fit(self, listener: Listener) -> None:
+    def _fit(self, listener: Listener, should_stop: Callable[[Epoch], bool]) -> None:
         progress, last_saved = self.progress, time.monotonic()
         sign = 1 if higher_is_better(self.config.train.metric) else -1
         for epoch in range(len(progress.epochs), self.config.train.epochs):
@@ -118,6 +131,8 @@ class Trainer:
                 eval_s=self.now() - trained,
             )
             progress.epochs.append(row.model_dump())
+            if should_stop(row):
+                return
             if self.checkpoint_path and time.monotonic() - last_saved >= CHECKPOINT_EVERY_S:
                 self._note_peaks()
                 checkpoint.save(self.checkpoint_path, self.model, self.optimiser, progress)
@@ -144,6 +159,9 @@ class Trainer:
             raise Diverged(f"The training loss is {loss} in epoch {epoch + 1}. A lower train.lr may help.")
         return loss
 
+    def _best(self) -> dict[str, object]:
+        return {"status": "ok", "best_epoch": self.progress.best_epoch, "val_score": self.progress.best_score}
+
     def _final_scores(self) -> dict[str, object]:
         if self.config.train.diagnostic == "training-fit" and (last := self.evaluate(self.split.train)[1]):
             losses = [epoch["train_loss"] for epoch in self.progress.epochs]
@@ -151,14 +169,16 @@ class Trainer:
         self.model.load_state_dict(self.progress.best_weights)
         if self.config.train.diagnostic == "dirichlet-energy":
             self.progress.details |= diagnostics.dirichlet_energy(self.model, self.feed.steps(self.split.val))
-        train, test = self.evaluate(self.split.train)[1], self.evaluate(self.split.test)[1]
-        constant = self.objective.constant_score(self.feed.labels(self.split.test))
+        train = self.evaluate(self.split.train)[1]
+        outputs, y = self.outputs(self.split.test), self.feed.labels(self.split.test)
+        test, constant = self.objective.score(outputs, y), self.objective.constant_score(y)
+        values = self.objective.values(outputs)
+        if self.objective.kind == "multiclass":
+            values = values.argmax(1, keepdims=True)
         assert test is not None, "the test split was checked before training"
-        return {
-            "status": "ok",
-            "best_epoch": self.progress.best_epoch,
+        return self._best() | {
             "train_score": train.value if train else None,
-            "val_score": self.progress.best_score,
+            "test_predictions": Predictions(self.feed.owners(self.split.test), y, values).encode(),
             "test_score": test.value,
             "targets_scored": test.columns,
             "constant_score": constant.value if constant else None,

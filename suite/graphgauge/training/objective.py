@@ -54,11 +54,16 @@ class Objective:
                 weights = weights * (1 - counts / counts.sum().clamp(min=1))[classes]
         return (errors * weights).sum() / weights.sum().clamp(min=1e-12)
 
+    def values(self, outputs: Tensor) -> np.ndarray:
+        """What is scored: values in the targets' units, logits, or each link's reciprocal rank."""
+        if self.kind == "ranking":
+            return outputs[:, [1 + MRR_VARIANTS.index(self.config.metric)]].numpy()
+        return outputs.numpy() * self.scale + self.offset
+
     def score(self, outputs: Tensor, y: np.ndarray) -> metrics.Score | None:
         if self.kind == "ranking":
-            ranks = outputs[:, 1 + MRR_VARIANTS.index(self.config.metric)].numpy()
-            return metrics.Score(float(ranks @ y[:, 1]), 1)
-        return metrics.score(self.config.metric, self.kind, y, outputs.numpy() * self.scale + self.offset)
+            return metrics.Score(float(self.values(outputs)[:, 0] @ y[:, 1]), 1)
+        return metrics.score(self.config.metric, self.kind, y, self.values(outputs))
 
     def constant_score(self, y: np.ndarray) -> metrics.Score | None:
         """The score of always predicting the training mean, or the commonest training class."""
