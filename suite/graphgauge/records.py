@@ -49,6 +49,9 @@ class Label(_Stored):
     # Hash of task, effective config, data, code, device and threads. Runs that share it differ in seed alone.
     version_id: str
     point: Point | None = None
+    # Its place in a factorial design: for each factor (a varied key, or `variant` for the named ones), its level
+    levels: dict[str, str] = {}
+    margin: float | None = None  # the largest change in the task's score that the study calls no change
 
 
 class Outcome(_Stored):
@@ -97,6 +100,7 @@ class Record(_Stored):
     finished: str  # ISO 8601, UTC
     environment: dict[str, str]  # library versions and hardware
     outcome: Outcome
+    margin_when_run: float | None = None  # shows whether the label's margin was stated before the result was known
 
 
 class Index(_Stored):

@@ -7,9 +7,25 @@ import typer
 from rich.console import Console
 
 from graphgauge.api.reporting import write_report
+from graphgauge.errors import InputError
 
 if TYPE_CHECKING:
     from graphgauge.report import Report
+
+
+Margin = Annotated[
+    list[str] | None,
+    typer.Option(metavar="X|TASK=X", help="The largest change in score, in the metric's units, that is no change."),
+]
+
+
+def margins(texts: list[str] | None) -> str | dict[str, str] | None:
+    """One margin for all tasks, or one for each task named. The study checks the numbers."""
+    parts = [text.rpartition("=") for text in texts or []]
+    by_task = {task.strip(): margin for task, _, margin in parts}
+    if len(by_task) < len(parts) or ("" in by_task and len(parts) > 1):
+        raise InputError("Give --margin once, for all tasks, or once for each task, as --margin TASK=X.")
+    return by_task.get("", by_task or None)
 
 
 def command(

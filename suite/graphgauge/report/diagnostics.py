@@ -13,8 +13,7 @@ from graphgauge.config.base import setting_text
 from graphgauge.records import Record
 from graphgauge.report import published
 from graphgauge.report.formats import metric_name
-from graphgauge.report.plots import Plot
-from graphgauge.report.sheet import Sheet, house_style, wrapped
+from graphgauge.report.sheet import Plot, Sheet, house_style, wrapped
 from graphgauge.report.styles import COLOURS, MARKERS, Style
 
 _LOOKALIKE_SOURCES = ("csl", "csl-files", "ring-pair", "sr25", "brec")
@@ -103,7 +102,7 @@ def _places(lines: Series) -> list[float]:
     return sorted({point.x for points in lines.values() for point in points})
 
 
-def _finish(sheet: Sheet, lines: Series, x_label: str, y_label: str, names: list[str] | None = None) -> bytes:
+def _finish(kind: str, sheet: Sheet, lines: Series, x_label: str, y_label: str, names: list[str] | None = None) -> Plot:
     places = _places(lines)
     if names is None and places[-1] > 8 * places[0]:
         sheet.axes.set_xscale("log")
@@ -114,7 +113,7 @@ def _finish(sheet: Sheet, lines: Series, x_label: str, y_label: str, names: list
     sheet.axes.set_xticks(places, [names[int(x)] if names else f"{x:g}" for x in places])
     sheet.label_x(x_label)
     sheet.label_y(y_label)
-    return sheet.png()
+    return sheet.plot(kind, "diagnostics")
 
 
 def _score_plot(
@@ -130,7 +129,7 @@ def _score_plot(
     everything = [value for points in lines.values() for point in points for value in point.values]
     top = 1 if metric.higher_is_better else max(*everything, *constants)
     sheet.axes.set_ylim(0, 1.05 * top)
-    yield Plot(kind, "diagnostics", title, _finish(sheet, lines, x_label, f"test {metric_name(metric.metric)}", names))
+    yield _finish(kind, sheet, lines, x_label, f"test {metric_name(metric.metric)}", names)
 
 
 def _under_reach(task: TaskRuns) -> Iterator[Plot]:
@@ -157,7 +156,7 @@ def _over_smoothing(task: TaskRuns) -> Iterator[Plot]:
     sheet.axes.set_ylim(10 ** np.floor(np.log10(energies.min() / 1.2)), 2)
     sheet.axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     sheet.axes.yaxis.set_minor_locator(NullLocator())
-    yield Plot("dirichlet-energy", "diagnostics", title, _finish(sheet, lines, "layers", "energy / squared norm"))
+    yield _finish("dirichlet-energy", sheet, lines, "layers", "energy / squared norm")
     yield from _score_plot(task, "over-smoothing", series(task, "model.layers", _test_score), "layers")
 
 
@@ -182,4 +181,4 @@ def _over_squashing(task: TaskRuns) -> Iterator[Plot]:
     sheet.axes.plot(depths, [0.5**depth for depth in depths], color=_CHANCE.colour, linestyle=_CHANCE.dashes)
     sheet.axes.set_ylim(0, 1.05)
     x_label, y_label = "tree depth (hollow: not converged)", f"training {metric_name(task.variants[0].metric)}"
-    yield Plot("over-squashing", "diagnostics", title, _finish(sheet, lines, x_label, y_label))
+    yield _finish("over-squashing", sheet, lines, x_label, y_label)

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
 
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
@@ -11,19 +10,11 @@ from graphgauge.analysis.grouping import VariantRuns
 from graphgauge.report.boards import Board
 from graphgauge.report.curves import Curve, seed_curve, settled_range
 from graphgauge.report.formats import direction, metric_name
-from graphgauge.report.sheet import LINE_HEIGHT, Sheet, house_style, line_count, text_width, wrapped
+from graphgauge.report.sheet import LINE_HEIGHT, Plot, Sheet, house_style, line_count, text_width, wrapped
 from graphgauge.report.styles import COLOURS, Style
 
 _LOG_FROM_RATIO = 20
 _MARKERS_PER_CURVE = 6
-
-
-@dataclass(frozen=True)
-class Plot:
-    kind: str  # unique within a board, and part of the file's name
-    section: str
-    title: str
-    png: bytes
 
 
 def draw(board: Board, runs: Mapping[str, VariantRuns], styles: Mapping[str, Style]) -> list[Plot]:
@@ -63,7 +54,7 @@ def _effects(board: Board, styles: Mapping[str, Style]) -> Iterator[Plot]:
     shown = ", 95% interval" if any(row["effect_low"] is not None for row in rows) else ""
     better_side = "right" if board.higher_is_better else "left"
     sheet.label_x(f"change in {board.score_name}{shown} ({better_side} is better)")
-    yield Plot("effects", "effects", title, sheet.png())
+    yield sheet.plot("effects", "effects")
 
 
 def _learning(board: Board, runs: Mapping[str, VariantRuns], styles: Mapping[str, Style]) -> Iterator[Plot]:
@@ -86,10 +77,10 @@ def _learning(board: Board, runs: Mapping[str, VariantRuns], styles: Mapping[str
             title = f"{board.task}: {quantity}"
             if len(groups) > 1:
                 kind, title = f"{kind}-{number}", f"{title} ({number} of {len(groups)})"
-            yield Plot(kind, "curves", title, _curves_png(title, quantity, shown, styles))
+            yield _curves_sheet(title, quantity, shown, styles).plot(kind, "curves")
 
 
-def _curves_png(title: str, quantity: str, curves: Mapping[str, Curve], styles: Mapping[str, Style]) -> bytes:
+def _curves_sheet(title: str, quantity: str, curves: Mapping[str, Curve], styles: Mapping[str, Style]) -> Sheet:
     sheet = Sheet(title, {name: styles[name] for name in curves})
     axes = sheet.axes
     for position, (name, curve) in enumerate(curves.items()):
@@ -118,7 +109,7 @@ def _curves_png(title: str, quantity: str, curves: Mapping[str, Curve], styles: 
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, min_n_ticks=1, steps=[1, 2, 5, 10]))
     sheet.label_x("epoch")
     sheet.label_y(quantity)
-    return sheet.png()
+    return sheet
 
 
 def _costs(board: Board, styles: Mapping[str, Style]) -> Iterator[Plot]:
@@ -148,7 +139,7 @@ def _costs(board: Board, styles: Mapping[str, Style]) -> Iterator[Plot]:
         _linear_ticks(axes.yaxis, at_most=6)
         sheet.label_x(quantity)
         sheet.label_y(f"{board.score_name} ({direction(board.higher_is_better)})")
-        yield Plot(kind, "costs", title, sheet.png())
+        yield sheet.plot(kind, "costs")
 
 
 def _spans_decades(low: float, high: float) -> bool:

@@ -59,7 +59,7 @@ def _plot(kind: str, curves: Sequence[Curve], met: Sequence[Crossing], axis: str
     log_ticks(axes.yaxis, *axes.get_ylim())
     sheet.label_x(axis)
     sheet.label_y(label)
-    return Plot(kind, "scaling", title, sheet.png())
+    return sheet.plot(kind, "scaling")
 
 
 def _findings(curves: Sequence[Curve], met: Sequence[Crossing], axis: str) -> Iterator[str]:

@@ -9,6 +9,7 @@ import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib.style
@@ -43,6 +44,7 @@ _LOOK: dict[Any, Any] = {
     "ytick.labelsize": 9,
     "lines.markersize": 6,
     "figure.dpi": 150,
+    "pdf.fonttype": 42,  # many publishers refuse the default, Type 3
 }
 
 
@@ -74,11 +76,20 @@ def line_count(text: str) -> int:
     return text.count("\n") + 1
 
 
+@dataclass(frozen=True)
+class Plot:
+    kind: str  # unique within its part of the page, and part of the files' names
+    section: str
+    title: str
+    png: bytes
+    pdf: bytes
+
+
 class Sheet:
     """From the top: the title, the axes, the key."""
 
     def __init__(self, title: str, key: Mapping[str, Style], *, left: float = 0.85, height: float = 2.6) -> None:
-        title = wrapped(title, 54)
+        self._title, title = title, wrapped(title, 54)
         names = [wrapped(name, 54) for name in key]
         column_width = _KEY_WIDTH + max(map(text_width, names), default=0) + _MARGIN
         columns = max(int((WIDTH - 2 * _MARGIN) // column_width), 1)
@@ -109,6 +120,15 @@ class Sheet:
         stream = io.BytesIO()
         canvas.print_png(stream, pil_kwargs={"compress_level": 3})
         return stream.getvalue()
+
+    def pdf(self) -> bytes:
+        stream = io.BytesIO()
+        self._figure.savefig(stream, format="pdf", metadata={"CreationDate": None})
+        return stream.getvalue()
+
+    def plot(self, kind: str, section: str) -> Plot:
+        """Call it within `house_style`."""
+        return Plot(kind, section, self._title, self.png(), self.pdf())
 
     def _key_entry(self, name: str, style: Style, x: float, y: float) -> None:
         sample = Line2D(
