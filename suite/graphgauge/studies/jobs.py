@@ -15,7 +15,7 @@ from graphgauge.errors import InputError
 from graphgauge.findings import Finding
 from graphgauge.ops import cpu
 from graphgauge.records import Outcome
-from graphgauge.studies.machine import cpu_name
+from graphgauge.studies import git, machine
 from graphgauge.studies.plan import Rehearsal
 from graphgauge.training import checks, memory, metrics
 from graphgauge.training.feed import Feed
@@ -35,7 +35,8 @@ def prepare_dataset(config: DataConfig, root: Path) -> datasets.Dataset:
 
 def describe_environment(device: str) -> dict[str, str]:
     found = {name: version(name) for name in _LIBRARIES}
-    found |= {"python": platform.python_version(), "system": platform.system(), "cpu": cpu_name()}
+    found |= {"python": platform.python_version(), "system": platform.system()}
+    found |= machine.describe() | git.describe_commit(Path.cwd())
     if device != "cpu":
         if (torch.device(device).index or 0) >= (count := torch.cuda.device_count()):
             raise InputError(f"--device {device} is not available: torch {torch.__version__} sees {count} GPUs.")
@@ -73,7 +74,8 @@ def train(
 ) -> Outcome:
     memory.keep_freed_memory()
     encoded = Encoded.cached(dataset, config.model, seed)
-    return Trainer(config, encoded, seed, torch.device(device), checkpoint).run(listener)
+    trainer = Trainer(config, encoded, seed, torch.device(device), checkpoint)
+    return machine.with_conditions(lambda: trainer.run(listener))
 
 
 def time_point(config: Config, dataset: datasets.Dataset, mode: Mode, device: str, memory_limit_mb: float) -> Outcome:

@@ -123,6 +123,8 @@ def serve(caller: Connection) -> None:
             if caller in ready:
                 if (message := caller.recv()) == PRELOAD_KERNELS:
                     cpu.compile_all()
+                elif isinstance(message, str):
+                    importlib.import_module(message)
                 else:
                     workers.append(_Worker(message[0], message[1], caller))
     finally:

@@ -87,6 +87,10 @@ class Workers:
         """Loads the compiled kernels into the server, for all later workers to inherit."""
         self._send(PRELOAD_KERNELS)
 
+    def preload_module(self, name: str) -> None:
+        """Imports a module into the server, for all later workers to inherit."""
+        self._send(name)
+
     def run(
         self, jobs: Iterable[Job], at_once: int, on_progress: Callable[[int, float], None] = lambda *_: None
     ) -> Iterator[tuple[int, Ending]]:
