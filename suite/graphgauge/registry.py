@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BeforeValidator, Field, model_validator
-from ruamel.yaml import YAML, YAMLError
 
-from graphgauge.config.base import Count, Natural, Section, as_list, flatten, is_import_path
+from graphgauge.config.base import Count, Natural, Positive, Section, as_list, flatten, is_import_path
 from graphgauge.config.sweep import Sweep
 from graphgauge.errors import InputError, unknown
+from graphgauge.yaml_files import parse_yaml
 
 _PACKAGE = Path(__file__).parent
 # A wheel carries the checkout's tasks/ folder as catalog/.
@@ -119,15 +119,8 @@ class Study(Document):
     variants: dict[str, Settings] = {}
     vary: Settings = {}  # each key's values; every combination is a variant
     base: str | None = None
+    margin: Positive | dict[str, Positive] | None = None  # in the metric's units; or one for each task
     sweep: Sweep | None = None  # makes it a scaling study, for `graphgauge scale`
-
-
-def parse_yaml(source: Path | str) -> Any:
-    """YAML 1.2, in which `1e-3` is a number, `no` is a word and a repeated key is an error."""
-    try:
-        return YAML(typ="safe", pure=True).load(source)
-    except (YAMLError, OSError) as error:
-        raise InputError(f"Cannot read {source}: {error}") from None
 
 
 @functools.cache
@@ -169,7 +162,7 @@ def _load(kind: type[_Document], shelf: Shelf, reference: str) -> _Document:
 
 @functools.cache
 def _shipped(path: Path) -> Any:
-    return parse_yaml(path)
+    return parse_yaml(path, is_shipped=True)
 
 
 def task(reference: str, _extended_by: tuple[str, ...] = ()) -> Task:

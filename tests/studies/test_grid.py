@@ -138,3 +138,29 @@ def test_shipped_studies_expand_and_their_effective_configs_rebuild(study):
     assert sum(variant.is_base for variant in grid.variants) == len({variant.task for variant in grid.variants})
     for variant in grid.variants:
         assert Config.from_settings(variant.config.effective()).effective() == variant.config.effective()
+
+
+def test_variants_know_their_levels_and_their_task_s_margin(tmp_path):
+    text = "tasks: [zinc, csl]\nmargin: {zinc: 0.01, csl: 0.2}\nvariants: {a: {}, b: {model.local: pna}}\n"
+    file = study_file(tmp_path, text)
+    variant = variants(file, task="zinc", vary={"model.layers": [2, 3]})["b, layers=3"]
+    assert (variant.levels, variant.margin) == ({"variant": "b", "model.layers": "3"}, 0.01)
+    assert [variant.margin for variant in compose(file)[1].variants] == [0.01, 0.01, 0.2, 0.2]
+    assert variants(file, margin="0.5")["a"].margin == 0.5
+    with pytest.raises(InputError, match="task in margin 'zink'"):
+        compose(file, margin={"zink": 1})
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"seeds": 10**12}, "1,000,000,000,000 runs .* limit is 200,000"),
+        (
+            {"vary": {key: range(1, 1001) for key in ("model.layers", "train.epochs", "train.batch_size")}},
+            "1,000,000,000 variants .1,000 values of model.layers x .* limit is 10,000",
+        ),
+    ],
+)
+def test_a_huge_grid_is_refused_before_it_is_expanded(changes, message):
+    with pytest.raises(InputError, match=message):
+        compose(task="zinc", **changes)

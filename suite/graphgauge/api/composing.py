@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from graphgauge import plugins, registry
 from graphgauge.config.base import as_list
@@ -12,9 +12,6 @@ from graphgauge.errors import InputError
 from graphgauge.registry import Study, short_name
 from graphgauge.studies.grid import DEFAULT_MODEL, MODEL_KEY, Grid, expand
 from graphgauge.studies.sweep import Curves
-
-if TYPE_CHECKING:
-    pass
 
 
 def by_name(value: Any) -> Any:
@@ -48,14 +45,21 @@ def _changed_study(
     vary: Mapping[str, Sequence[Any]] | None = None,
     set: Mapping[str, Any] | None = None,
     seeds: int | Sequence[int] | None = None,
+    margin: Any = None,
 ) -> tuple[str, Study]:
     """A study with these changes, and the name that it gets by default."""
     base = Study() if study is None else registry.study(str(study))
     models = by_name(as_list(model) or [])
-    given = {"tasks": _task_references(task), "seeds": seeds, "set": set, "vary": vary}
+    given = {"tasks": _task_references(task), "seeds": seeds, "set": set, "vary": vary, "margin": margin}
     changes = Study.parse(by_name({key: value for key, value in given.items() if value is not None}))
     tasks = changes.tasks or base.tasks
     names = [short_name(reference) for reference in tasks]
+
+    def of_kept_tasks(by_task: Any) -> Any:
+        if not isinstance(by_task, dict) or not changes.tasks:
+            return by_task
+        return {name: value for name, value in by_task.items() if name in names}
+
     composed = base.model_copy(
         update={
             "tasks": tasks,
@@ -66,9 +70,9 @@ def _changed_study(
             # What the caller sets wins over the study's settings for one task too.
             "per_task": {
                 name: {key: value for key, value in settings.items() if key not in changes.set}
-                for name, settings in base.per_task.items()
-                if name in names or not changes.tasks
+                for name, settings in of_kept_tasks(base.per_task).items()
             },
+            "margin": changes.margin or of_kept_tasks(base.margin),
         }
     )
     varied = [key.rpartition(".")[2] for key in changes.vary]

@@ -1,9 +1,10 @@
 """From a study to its grid: one checked config for each task and variant."""
 
 import itertools
+import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from graphgauge import registry
 from graphgauge.config import Config, TrainConfig, check_keys
@@ -19,6 +20,8 @@ Settings = dict[str, Any]
 GivenKey = tuple[str, bool]  # a key, and whether a variant sets it (True) or the whole study does
 MODEL_KEY = "model"  # as a setting, it picks the preset
 DEFAULT_MODEL = "gps"
+MAX_VARIANTS = 10_000  # over all tasks
+MAX_RUNS = 200_000
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Variant:
     recipe: Recipe
     user_keys: frozenset[GivenKey]  # those that the user set, as opposed to inherited ones
     varied: Settings  # its value of each key that the study varies
+    levels: dict[str, str] = field(default_factory=dict)  # its place in the design: each factor's level
+    margin: float | None = None
 
 
 @dataclass(frozen=True)
@@ -39,6 +44,12 @@ class Grid:
     variants: tuple[Variant, ...]
     seeds: tuple[int, ...]
     given_keys: tuple[GivenKey, ...]  # every key that the user set, anywhere in the study
+    study: Study
+
+
+class _Difference(NamedTuple):
+    settings: Settings
+    levels: dict[str, str]
 
 
 def _data(settings: Settings) -> DataConfig:
@@ -75,36 +86,55 @@ def _recipe(task: Task, model: str, config: Config) -> Recipe:
     return "paper" if config.effective() == published.effective() else "paper-modified"
 
 
-def _combinations(vary: Settings) -> dict[str, Settings]:
-    choices = []
-    for key, values in vary.items():
+def _check_size(study: Study) -> None:
+    """By arithmetic alone, before anything is expanded."""
+    for key, values in study.vary.items():
         if not isinstance(values, list | tuple) or not values:
             raise InputError(f"To vary {key}, give a list of values, not {values!r}.")
+    factors = {"tasks": len(study.tasks), "named variants": len(study.variants) or 1}
+    factors |= {f"values of {key}": len(values) for key, values in study.vary.items()}
+    seeds = {"seeds": study.seeds if isinstance(study.seeds, int) else len(study.seeds)}
+    for counts, what, limit in ((factors, "variants", MAX_VARIANTS), (factors | seeds, "runs", MAX_RUNS)):
+        if (size := math.prod(counts.values())) > limit:
+            product = " x ".join(f"{count:,} {name}" for name, count in counts.items() if count > 1)
+            raise InputError(
+                f"This study has {size:,} {what} ({product}), and the limit is {limit:,}. "
+                "Split it, or search the settings with `graphgauge tune`."
+            )
+
+
+def _combinations(vary: Settings) -> dict[str, _Difference]:
+    choices = []
+    for key, values in vary.items():
         if len(set(map(setting_text, values))) < len(values):
             raise InputError(f"The values of {key} repeat: {', '.join(map(setting_text, values))}.")
         prefix = "" if key == MODEL_KEY else f"{key.partition('.')[2] or key}="
-        choices.append(
-            [(prefix + (setting_text(value) if prefix else short_name(value)), key, value) for value in values]
-        )
+        levels = [setting_text(value) if prefix else short_name(value) for value in values]
+        choices.append([(prefix + level, key, value, level) for value, level in zip(values, levels, strict=True)])
     return {
-        ", ".join(name for name, _, _ in picked): {key: value for _, key, value in picked}
+        ", ".join(name for name, *_ in picked): _Difference(
+            {key: value for _, key, value, _ in picked}, {key: level for _, key, _, level in picked}
+        )
         for picked in itertools.product(*choices)
     }
 
 
-def _differences(study: Study) -> dict[str, Settings]:
+def _differences(study: Study) -> dict[str, _Difference]:
     """Each variant's name and own settings: the named variants, crossed with the varied values."""
     crossed = _combinations(study.vary)
     if clash := {key for settings in study.variants.values() for key in settings} & study.vary.keys():
         raise InputError(f"{', '.join(sorted(clash))} is both varied and set by a named variant.")
     return {
-        ", ".join(filter(None, (name, combination))) or short_name(study.model or DEFAULT_MODEL): own | values
+        ", ".join(filter(None, (name, combination))) or short_name(study.model or DEFAULT_MODEL): _Difference(
+            own | values, ({"variant": name} if study.variants else {}) | levels
+        )
         for name, own in (study.variants or {"": {}}).items()
-        for combination, values in crossed.items()
+        for combination, (values, levels) in crossed.items()
     }
 
 
-def _task_variants(study: Study, reference: str, task: Task, differences: dict[str, Settings]) -> list[Variant]:
+def _task_variants(study: Study, reference: str, task: Task, design: dict[str, _Difference]) -> list[Variant]:
+    differences = {name: difference.settings for name, difference in design.items()}
     task_name, base_model = short_name(reference), study.model or DEFAULT_MODEL
     shared = study.set | study.per_task.get(task_name, {})
 
@@ -147,6 +177,8 @@ def _task_variants(study: Study, reference: str, task: Task, differences: dict[s
             recipe=_recipe(task, model, config),
             user_keys=frozenset(user_keys),
             varied={key: config.effective().get(key) for key in varied_keys},
+            levels=design[name].levels if name in design else {"variant": name},
+            margin=study.margin.get(task_name) if isinstance(study.margin, dict) else study.margin,
         )
         for name, (model, user_keys, config) in configured.items()
     ]
@@ -183,13 +215,15 @@ def expand(study: Study) -> Grid:
     if not study.tasks:
         raise InputError("No task is named. Give a study, or --task; `graphgauge list` shows both.")
     check_keys(key for key, _ in _given_keys(study))
+    _check_size(study)
     names = [short_name(reference) for reference in study.tasks]
     seeds = tuple(range(study.seeds)) if isinstance(study.seeds, int) else study.seeds
     for what, values in (("task", names), ("seed", seeds)):
         if len(set(values)) < len(values):
             raise InputError(f"A {what} is named twice: {', '.join(map(str, values))}.")
-    for name in study.per_task.keys() - set(names):
-        raise unknown("task in per_task", name, names)
+    for key, by_task in (("per_task", study.per_task), ("margin", study.margin)):
+        for name in by_task.keys() - set(names) if isinstance(by_task, dict) else ():
+            raise unknown(f"task in {key}", name, names)
     differences = _differences(study)
     if study.base is not None and study.base not in differences:
         raise unknown("base variant", study.base, differences)
@@ -198,6 +232,6 @@ def expand(study: Study) -> Grid:
         for reference in study.tasks
         for variant in _task_variants(study, reference, registry.task(reference), differences)
     ]
-    grid = Grid(study.description, tuple(variants), seeds, _given_keys(study))
+    grid = Grid(study.description, tuple(variants), seeds, _given_keys(study), study)
     check_effects(grid)
     return grid
