@@ -9,6 +9,7 @@ from graphgauge.results import Results
 CONFIG = {
     "backend": "fused",
     "data.source": "zinc",
+    "data.kind": "regression",
     "data.limit": None,
     "model.attention": "dense",
     "model.encodings": ["rwse"],
@@ -57,18 +58,21 @@ def fake_record(
         "varied": varied,
         "recipe": "paper",
         "version_id": digest(task, variant),
+        "levels": {},
+        "margin": None,
     }
     outcome = {"status": status}
     if status == "ok":
         outcome |= MEASURED | dict.fromkeys(["train_score", "val_score", "test_score"], score)
+    config = CONFIG | {key: value for key, value in varied.items() if value is not None} | (config or {})
     record = {
         "run_id": digest(task, variant, seed),
         "cell_id": digest("cell", task, variant, seed),
         "study": "ablation",
         "seed": seed,
         "split": 0,
-        "config": CONFIG | {key: value for key, value in varied.items() if value is not None} | (config or {}),
-        "data_hash": digest(task),
+        "config": config,
+        "data_hash": digest(task, [item for item in config.items() if item[0].startswith("data.")]),
         "code_hash": digest("code"),
         "metric": metric,
         "higher_is_better": metric not in ("mae", "rmse"),
@@ -78,6 +82,7 @@ def fake_record(
         "preprocess_s": 3.5,
         "finished": "2025-03-01T12:00:00+00:00",
         "environment": ENVIRONMENT,
+        "margin_when_run": fields.get("margin"),
     }
     for name, value in fields.items():
         (label if name in label else record if name in record else outcome)[name] = value

@@ -1,11 +1,16 @@
 """Means, sample spreads and t intervals. Whatever the values cannot support is None."""
 
+import functools
 import math
 import statistics
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 CONFIDENCE = 0.95
+POWER = 0.8  # the chance of a verdict that the seeds needed are meant to give
+MOST_SEEDS = 1000  # beyond this, an estimate from a handful of seeds says nothing
 
 # Scores pass through float32, so differences that agree this closely, relative to the scores, are equal.
 _ROUNDING = 1e-6
@@ -14,6 +19,12 @@ _ROUNDING = 1e-6
 class Interval(NamedTuple):
     low: float
     high: float
+
+    @classmethod
+    def around(cls, centre: float, standard_error: float, count: int, confidence: float) -> Self:
+        """Student's t interval for an estimate from `count` observations."""
+        half_width = _t_quantile(count - 1, confidence) * standard_error
+        return cls(centre - half_width, centre + half_width)
 
 
 def mean(values: Sequence[float]) -> float | None:
@@ -24,23 +35,59 @@ def sample_std(values: Sequence[float]) -> float | None:
     return statistics.stdev(values) if len(values) > 1 else None
 
 
-def paired_interval(scores: Sequence[float], base_scores: Sequence[float]) -> Interval | None:
+def corrected(comparisons: int) -> float:
+    """Bonferroni's level: the confidence that each interval needs, for all to hold together 95 times in 100."""
+    return 1 - (1 - CONFIDENCE) / max(comparisons, 1)
+
+
+def contrast_spread(scores: np.ndarray, weights: np.ndarray, *, ties_by_chance: bool = False) -> float:
+    """The standard deviation over seeds of `weights @ scores`, for `scores` of shape [variants, seeds].
+
+    A metric that moves in steps, such as accuracy, gives a few equal differences by chance. An interval of no width
+    would crown a winner, so the scores' own spreads then stand in. Differences that are all zero are taken at their
+    word, unless `ties_by_chance`.
+    """
+    differences, rounding = weights @ scores, _ROUNDING * np.abs(scores).max()
+    spread = differences.std(ddof=1)
+    if spread <= rounding and (ties_by_chance or differences.any()):
+        spread = math.hypot(*weights * scores.std(axis=1, ddof=1))
+    return float(spread)
+
+
+def paired_interval(
+    scores: Sequence[float], base_scores: Sequence[float], confidence: float = CONFIDENCE
+) -> Interval | None:
     """Student's t interval for the mean of `scores - base_scores`. None with fewer than two pairs."""
-    differences = [score - base for score, base in zip(scores, base_scores, strict=True)]
-    pairs = len(differences)
+    both, pairs = np.array([scores, base_scores], float), len(scores)
     if pairs < 2:
         return None
-    spread = statistics.stdev(differences)
-    if any(differences) and spread <= _ROUNDING * max(map(abs, [*scores, *base_scores])):
-        # A metric that moves in steps, such as accuracy, gives a few equal differences by chance. An
-        # interval of no width would crown a winner, so the scores' own spreads stand in for the pairs'.
-        spread = math.hypot(statistics.stdev(scores), statistics.stdev(base_scores))
-    centre = statistics.fmean(differences)
-    half_width = _t_quantile(pairs - 1) * spread / math.sqrt(pairs)
-    return Interval(centre - half_width, centre + half_width)
+    spread = contrast_spread(both, np.array([1.0, -1.0]))
+    return Interval.around(float((both[0] - both[1]).mean()), spread / math.sqrt(pairs), pairs, confidence)
 
 
-def _t_quantile(degrees_of_freedom: int) -> float:
+def seeds_needed(change: float, spread: float, margin: float | None, confidence: float, done: int) -> int | None:
+    """The fewest seeds in all that would likely give a verdict, if the change and spread seen so far are true."""
+    from scipy.special import nctdtr
+
+    if not spread:
+        return None
+    for seeds in np.split(np.arange(done + 1, MOST_SEEDS + 1), [30, 150]):  # most answers are small
+        critical, error = _critical_values(confidence)[seeds], spread / np.sqrt(seeds)
+        # The chances that the interval clears zero, stays below the upper margin, and stays above the lower one
+        distances = np.array([abs(change), (margin or 0) - change, (margin or 0) + change])[:, None]
+        clears, below, above = 1 - np.nan_to_num(nctdtr(seeds - 1, (distances / error).clip(0, 1e3), critical))
+        if len(enough := seeds[np.maximum(clears, below + above - 1) >= POWER]):
+            return int(enough[0])
+    return None
+
+
+@functools.cache
+def _critical_values(confidence: float) -> np.ndarray:
+    """By the number of seeds."""
+    return np.array([_t_quantile(seeds - 1, confidence) for seeds in range(MOST_SEEDS + 1)])
+
+
+def _t_quantile(degrees_of_freedom: int, confidence: float) -> float:
     from scipy.special import stdtrit  # loads in a fraction of the time that scipy.stats takes
 
-    return float(stdtrit(degrees_of_freedom, (1 + CONFIDENCE) / 2))
+    return float(stdtrit(degrees_of_freedom, (1 + confidence) / 2))
