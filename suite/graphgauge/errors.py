@@ -12,6 +12,10 @@ class WorkerError(RuntimeError):
     """A process that a study cannot do without has failed."""
 
 
+class StorageError(OSError):
+    """A file could not be written. The fault is the disk's or the folder's, not the work's."""
+
+
 def unknown(kind: str, name: str, valid: Iterable[str]) -> InputError:
     """An error for a name that does not exist, pointing to the nearest one that does."""
     choices = sorted(valid)

@@ -76,6 +76,8 @@ class Outcome(_Stored):
     eval_s: float | None = None
     ops: dict[str, str] = {}  # the back end that each op really ran on: fused or reference
     details: dict[str, float | int | str] = {}  # facts of one model or task, such as a spectral gap
+    # It failed for a cause outside the run, such as a kill or a full disk, so the next command tries it again.
+    is_transient: bool = False
     epochs: list[Epoch] = []
     test_predictions: str | None = None  # see `predictions.Predictions`
 

@@ -1,13 +1,15 @@
 """Options that several commands share, and how their text is read."""
 
+import inspect
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from typer import Argument, Option
 
 from graphgauge.errors import InputError
-from graphgauge.registry import parse_yaml
+from graphgauge.yaml_files import parse_yaml
 
 Study = Annotated[str | None, Argument(help="A shipped study's name, or a YAML file.")]
 Model = Annotated[list[str] | None, Option(help="Model names, files or import paths.")]
@@ -19,10 +21,58 @@ Vary = Annotated[
 Out = Annotated[Path, Option(metavar="DIR", help="Writes DIR/results/NAME and DIR/reports/NAME.")]
 Name = Annotated[str | None, Option(help="The folders' name. By default the study's.")]
 Data = Annotated[Path | None, Option(metavar="DIR", help="Raw datasets. By default $GRAPHGAUGE_DATA.")]
-Threads = Annotated[int | None, Option(help="Threads for each run.")]
-Device = Annotated[str, Option(help="cpu, cuda or cuda:N.")]
-RetryFailed = Annotated[bool, Option("--retry-failed", help="Also redo the runs that failed.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Print the grid and stop.")]
+Jobs = Annotated[int | None, Option(help="The most runs at a time. By default enough to fill the cores or the GPUs.")]
+Threads = Annotated[int | None, Option(help="Threads for each run.")]
+Device = Annotated[str, Option(help="cpu, cuda (every visible GPU) or cuda:N.")]
+PerGpu = Annotated[int | None, Option(help="Runs at a time on each GPU (1).")]
+RetryFailed = Annotated[bool, Option("--retry-failed", help="Also redo the runs that failed.")]
+Only = Annotated[
+    list[str] | None,
+    Option(metavar="RUN_ID|failed", help="Do just these runs, and redo them if they failed. An id's start will do."),
+]
+KeepModels = Annotated[bool, Option("--keep-models", help="Keep each trained model, to predict with.")]
+Shard = Annotated[str | None, Option(metavar="I/N", help="Do part I of N, from 1, as one job of any scheduler.")]
+Slurm = Annotated[
+    str | None,
+    Option(
+        metavar="KEY=VALUE,...|FILE|default", help="Run as a job array: partition, gpus, memory, time, concurrency."
+    ),
+]
+IgnoreEstimates = Annotated[bool, Option("--ignore-estimates", help="Also try what is estimated not to fit.")]
+
+# The fields of `studies.options.Options`, with their defaults.
+_RUNNING: dict[str, tuple[Any, Any]] = {
+    "data": (Data, None),
+    "jobs": (Jobs, None),
+    "threads": (Threads, None),
+    "device": (Device, "cpu"),
+    "per_gpu": (PerGpu, None),
+    "retry_failed": (RetryFailed, False),
+    "only": (Only, None),
+    "keep_models": (KeepModels, False),
+    "shard": (Shard, None),
+    "slurm": (Slurm, None),
+    "ignore_estimates": (IgnoreEstimates, False),
+}
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+
+def running(*chosen: str) -> Callable[[_Command], _Command]:
+    """Gives a command these options, or all of them, in its `**` parameter, for `Options.of`."""
+
+    def extend(command: _Command) -> _Command:
+        signature = inspect.signature(command)
+        *own, _ = signature.parameters.values()
+        shared = [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
+            for name, (annotation, default) in _RUNNING.items()
+            if name in chosen or not chosen
+        ]
+        vars(command)["__signature__"] = signature.replace(parameters=[*own, *shared])
+        return command
+
+    return extend
 
 
 def _assignments(texts: list[str] | None, flag: str, template: str) -> dict[str, Any]:

@@ -1,25 +1,27 @@
 """`graphgauge run`"""
 
+import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from graphgauge.api.composing import compose
+from graphgauge.api.composing import compose, results_folder
 from graphgauge.api.running import run_grid
 from graphgauge.cli import options
-from graphgauge.cli.report import print_report
+from graphgauge.cli.report import Margin, margins, print_report
 from graphgauge.config.base import setting_text
-from graphgauge.files import data_folder
 from graphgauge.studies.grid import Grid
+from graphgauge.studies.options import Options
 
 
+@options.running()
 def command(
     study: options.Study = None,
     task: Annotated[list[str] | None, typer.Option(help="Task names or files.")] = None,
@@ -27,14 +29,11 @@ def command(
     vary: options.Vary = None,
     settings: options.Set = None,
     seeds: Annotated[str | None, typer.Option(metavar="N|A,B", help="How many seeds (3), or which.")] = None,
+    margin: Margin = None,
     out: options.Out = Path(),
     name: options.Name = None,
-    data: options.Data = None,
-    jobs: Annotated[int | None, typer.Option(help="Runs at a time. By default enough to fill the cores.")] = None,
-    threads: options.Threads = None,
-    device: options.Device = "cpu",
-    retry_failed: options.RetryFailed = False,
     dry_run: options.DryRun = False,
+    **running: Any,
 ) -> None:
     """Run what is missing from a study, then write its tables and report."""
     default_name, grid = compose(
@@ -44,21 +43,22 @@ def command(
         vary=options.variations(vary),
         set=options.settings(settings),
         seeds=options.seeds(seeds),
+        margin=margins(margin),
     )
+    chosen, folder = Options.of(**running), results_folder(out, name or default_name)
     if dry_run:
         print_variants(grid, with_epochs=True)
-        count, folder = len(grid.variants) * len(grid.seeds), out / "results" / (name or default_name)
-        print(f"{count} runs (seeds {', '.join(map(str, grid.seeds))}), into {folder}")
+        print(f"{len(grid.variants) * len(grid.seeds)} runs (seeds {', '.join(map(str, grid.seeds))}), into {folder}")
         return
-    resources = {"jobs": jobs, "threads": threads, "device": device, "retry_failed": retry_failed}
-    console = Console(stderr=True)
     with stoppable():
-        report = run_grid(grid, name or default_name, out, console, data=data_folder(data), **resources)
-    print_report(report)
-    if failed := int((report.runs["status"] != "ok").sum()):
-        console.print(
-            f"{failed} of {len(report.runs)} runs failed. Add --retry-failed to run them again.",
-            highlight=False,
+        executed, report = run_grid(grid, folder, out, chosen, Console(stderr=True))
+    if report:
+        print_report(report)
+    if executed.failed:
+        print(
+            f"{executed.failed} of {len(grid.variants) * len(grid.seeds)} runs failed. `graphgauge status "
+            f"{shlex.quote(str(folder))}` shows why, and --retry-failed runs them again.",
+            file=sys.stderr,
         )
         raise typer.Exit(1)
 

@@ -1,19 +1,20 @@
 """`graphgauge scale`"""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from rich.console import Console
 
-from graphgauge.api.composing import compose_sweep
-from graphgauge.api.running import run_sweep
+from graphgauge.api.composing import compose_sweep, results_folder
+from graphgauge.api.running import SWEEP_OPTIONS, run_sweep
 from graphgauge.cli import options
 from graphgauge.cli.report import print_report
 from graphgauge.cli.run import print_variants, stoppable
-from graphgauge.files import data_folder
+from graphgauge.studies.options import Options
 
 
+@options.running(*SWEEP_OPTIONS)
 def command(
     study: options.Study = None,
     task: Annotated[str | None, typer.Option(help="By default one random graph of mean degree 10.")] = None,
@@ -27,11 +28,8 @@ def command(
     time_limit: Annotated[float | None, typer.Option(metavar="SECONDS", help="For each point (120).")] = None,
     out: options.Out = Path(),
     name: options.Name = None,
-    data: options.Data = None,
-    threads: options.Threads = None,
-    device: options.Device = "cpu",
-    retry_failed: options.RetryFailed = False,
     dry_run: options.DryRun = False,
+    **running: Any,
 ) -> None:
     """Measure step time, throughput and peak memory against graph size, or against another setting."""
     default_name, curves = compose_sweep(
@@ -43,14 +41,14 @@ def command(
         vary=options.variations(vary),
         set=options.settings(settings),
     )
+    chosen, folder = Options.of(**running), results_folder(out, name or default_name)
     if dry_run:
         sweep = curves.sweep
         print_variants(curves.grids[sweep.sizes[0]], with_epochs=False)
         print(f"{' and '.join(sweep.modes)} at {sweep.axis} = {', '.join(map(str, sweep.sizes))}")
         return
-    resources = {"data": data_folder(data), "threads": threads, "device": device, "retry_failed": retry_failed}
     with stoppable():
-        report = run_sweep(curves, name or default_name, out, Console(stderr=True), **resources)
+        report = run_sweep(curves, folder, out, chosen, Console(stderr=True))
     print_report(report)
     # Not fitting is a finding; anything else that stops a point is a failure.
     if report.runs["status"].isin(["error", "diverged"]).any():

@@ -1,22 +1,34 @@
 """Folders of arrays that are built once, published whole, and then memory-mapped by every process."""
 
+import fcntl
 import hashlib
 import json
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
 
+from graphgauge.errors import InputError
 from graphgauge.files import atomic_writer, cache_folder, write_text
 from graphgauge.identity import digest
+from graphgauge.locks import lock
 
 Arrays = dict[str, np.ndarray]
 _MANIFEST = "manifest.json"
+_IN_USE = "in-use.lock"
+# The cache's folders. Nothing else in it is ours to remove: the user may have named a folder that holds more.
+SHELVES = {
+    "datasets": "packed graphs",
+    "encodings": "node encodings and expanders",
+    "kernels": "compiled kernels",
+    "surveys": "what your own files were found to hold",
+    "objects": "copies of data passed from Python",
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,7 @@ class Entry:
     hashes: dict[str, str]  # of each array's content
     sizes: dict[str, int]  # of each array's file, to notice truncation
     build_s: float
+    title: str = ""  # for `graphgauge cache`
 
     def arrays(self) -> Arrays:
         # Copy-on-write: the pages are shared, yet torch and numba get the writable arrays that they insist on.
@@ -43,13 +56,12 @@ def find(shelf: str, key: str) -> Entry | None:
     return entry if whole else None
 
 
-def ensure(shelf: str, key: str, build: Callable[[], tuple[Arrays, dict[str, Any]]]) -> Entry:
+def ensure(shelf: str, key: str, build: Callable[[], tuple[Arrays, dict[str, Any]]], title: str = "") -> Entry:
     """The entry, built if need be. Of several processes that ask at once, one builds and the rest wait."""
     if entry := find(shelf, key):
         return entry
     folder = cache_folder() / shelf / key
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.with_suffix(".lock")):
+    with lock(folder.with_suffix(".lock")):
         if entry := find(shelf, key):
             return entry
         shutil.rmtree(folder, ignore_errors=True)
@@ -63,10 +75,51 @@ def ensure(shelf: str, key: str, build: Callable[[], tuple[Arrays, dict[str, Any
             "hashes": {name: _array_hash(array) for name, array in arrays.items()},
             "sizes": {name: (folder / f"{name}.npy").stat().st_size for name in arrays},
             "build_s": time.perf_counter() - started,
+            "title": title,
         }
         # The manifest comes last: without it the folder is no entry.
         write_text(folder / _MANIFEST, json.dumps(manifest))
     return Entry(folder, **json.loads(json.dumps(manifest)))
+
+
+@contextmanager
+def in_use() -> Iterator[None]:
+    """Keeps `clear` away. Any number of commands can hold this."""
+    with ExitStack() as held:
+        with suppress(OSError):  # a read-only cache can be used, and cannot be cleared
+            cache_folder().mkdir(parents=True, exist_ok=True)
+            fcntl.flock(held.enter_context((cache_folder() / _IN_USE).open("a+b")), fcntl.LOCK_SH)
+        yield
+
+
+def entries(shelf: str) -> dict[Path, int]:
+    """Each entry's folder, and its size in bytes."""
+    sizes = dict.fromkeys((cache_folder() / shelf).glob("*/"), 0)
+    for folder in sizes:
+        for path in folder.rglob("*"):
+            with suppress(FileNotFoundError):  # it is being built
+                sizes[folder] += path.stat().st_size if path.is_file() else 0
+    return sizes
+
+
+def title(folder: Path) -> str:
+    """What an entry holds, for a person."""
+    if entry := find(folder.parent.name, folder.name):
+        return entry.title or ", ".join(entry.sizes)
+    return ", ".join(path.name for path in folder.glob("*") if path.is_file())
+
+
+def clear(shelves: list[str]) -> None:
+    if not cache_folder().exists():
+        return
+    with (cache_folder() / _IN_USE).open("a+b") as marker:
+        try:
+            fcntl.flock(marker, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"A running command is using {cache_folder()}. Clear it once that has ended.") from None
+        for shelf in shelves:
+            with suppress(FileNotFoundError):
+                shutil.rmtree(cache_folder() / shelf)
 
 
 def _array_hash(array: np.ndarray) -> str:

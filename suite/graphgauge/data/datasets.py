@@ -74,7 +74,8 @@ def prepare(config: DataConfig, root: Path) -> Dataset:
             )
         return graphs.arrays(), dataclasses.asdict(graphs.info)
 
-    return Dataset(cache.ensure(_SHELF, key(origin), build))
+    title = " ".join(f"{name}={value}" for name, value in config.model_dump(exclude_defaults=True).items())
+    return Dataset(cache.ensure(_SHELF, key(origin), build, title))
 
 
 @contextmanager

@@ -1,115 +1,201 @@
-"""Running what is missing from a grid: prepare the data, rehearse each variant, then train."""
+"""Running what is missing from a grid: prepare the data, rehearse each variant, then train, here or on Slurm."""
+
+import dataclasses
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 
 from rich.console import Console
 
 from graphgauge.errors import InputError
+from graphgauge.files import require_writable
+from graphgauge.records import Index, Record
 from graphgauge.results import Results
+from graphgauge.studies import slurm
+from graphgauge.studies.dispatch import Dispatch, Due
 from graphgauge.studies.grid import Grid, check_effects
+from graphgauge.studies.options import Options
 from graphgauge.studies.plan import Rehearsal, Run, Version
-from graphgauge.studies.preparation import Options, Preparation, outcome_of
-from graphgauge.studies.progress import StudyProgress
+from graphgauge.studies.preparation import Preparation
+from graphgauge.studies.submission import Submission
 from graphgauge.studies.workers import Ending, Job, Workers
+
+
+@dataclass(frozen=True)
+class Executed:
+    index: Index
+    failed: int  # among the runs that this command answers for
+    left: int  # runs of the whole grid without a result: another shard's, not chosen, or in Slurm's queue
 
 
 class Execution:
     def __init__(self, grid: Grid, results: Results, preparation: Preparation) -> None:
         self.grid, self.results, self.preparation = grid, results, preparation
         self.workers, self.cores, self._say = preparation.workers, preparation.cores, preparation.say
-        self.options = options = preparation.options
-        self.threads = options.threads or self._default_threads()
-        self.jobs = options.jobs or (max(1, self.cores // self.threads) if options.device == "cpu" else 1)
+        self.options = preparation.options
+        self.threads = self.options.threads or self._default_threads()
 
-    def run(self) -> None:
+    @cached_property
+    def jobs(self) -> int:
+        """The most runs at a time on this machine."""
+        options = self.options
+        if options.device == "cpu":
+            return options.jobs or max(1, self.cores // self.threads)
+        room = len(self.preparation.devices) * (options.per_gpu or 1)
+        return min(options.jobs or room, room) if options.per_gpu else options.jobs or room
+
+    @cached_property
+    def versions(self) -> list[Version]:
         prepared = self.preparation.datasets(self.grid.variants, self.cores, describe=True)
-        device, seeds = self.options.device, self.grid.seeds
-        versions = [Version.of(v, prepared[v.config.data], device, self.threads) for v in self.grid.variants]
-        by_version = [[run for run in Run.all_of(version, seeds) if self._is_due(run)] for version in versions]
-        # Seed by seed, so that a study that is cut short still compares all its variants.
-        due = sorted((run for runs in by_version for run in runs), key=lambda run: seeds.index(run.seed))
-        if done := len(versions) * len(seeds) - len(due):
-            self._say(f"{done} of {done + len(due)} runs are there already.")
+        return [Version.of(v, prepared[v.config.data], self.options.device, self.threads) for v in self.grid.variants]
+
+    def run(self) -> Executed:
+        require_writable(self.results.folder)
+        if self.options.slurm:
+            slurm.require_cluster(self.results.folder)
+        runs = self._runs()
+        chosen = self._chosen(runs)
+        due = self._due(chosen)
+        if done := len(chosen) - len(due):
+            self._say(f"{done} of {len(chosen)} runs are there already.")
         # Before the index changes: a refused study leaves the folder as it was.
-        environment, rehearsals = (self.preparation.environment, self._rehearse(by_version)) if due else ({}, {})
-        self.results.write_grid(self.grid.description, self.threads, seeds, [version.label for version in versions])
-        if due:
-            self._train(due, rehearsals, environment)
+        rehearsals = self._rehearse(due)
+        labels = [version.label for version in self.versions]
+        index = self.results.write_grid(self.grid.description, self.threads, self.grid.seeds, labels)
+        self.results.remove_leftovers()
+        queued = set()
+        if due and self.options.slurm:
+            queued = self._submit(due)
+        elif due:
+            self._train(due, rehearsals)
+        statuses = {
+            run.id: record.outcome.status
+            for run in runs
+            if run.id not in queued and (record := self.results.record(run.id))
+        }
+        failed = sum(statuses.get(run.id, "ok") != "ok" for run in chosen)
+        return Executed(index, failed, left=len(runs) - len(statuses))
+
+    def run_assigned(self) -> None:
+        """Inside a Slurm job. The folder's grid is the submitting command's to set."""
+        if due := self._due(self._chosen(self._runs())):
+            self._train(due, self._rehearse(due))
 
     def _default_threads(self) -> int:
         """A study keeps its thread count, which scores depend on. Only large graphs gain from a second thread."""
+        options, runs = self.options, len(self.grid.variants) * len(self.grid.seeds)
         if index := self.results.index():
             return index.threads
-        if not all(variant.config.data.is_one_graph for variant in self.grid.variants):
+        if options.slurm:
+            return max(1, (options.slurm.cpus or 1) // options.runs_per_job)
+        # Shards have to agree, whatever their machines.
+        if options.shard or not all(variant.config.data.is_one_graph for variant in self.grid.variants):
             return 1
-        return max(
-            1,
-            self.cores // min(len(self.grid.variants) * len(self.grid.seeds), self.options.jobs or self.cores),
-        )
+        return max(1, self.cores // min(runs, options.jobs or self.cores))
 
-    def _is_due(self, run: Run) -> bool:
-        record = self.results.record(run.id)
-        return record is None or (self.options.retry_failed and record.outcome.status != "ok")
+    def _runs(self) -> list[Run]:
+        return [run for version in self.versions for run in Run.all_of(version, self.grid.seeds)]
 
-    def _rehearse(self, by_version: list[list[Run]]) -> dict[str, Rehearsal | Ending]:
-        """By run id, what preparing its variant gave. A refusal stops the whole study."""
-        pending = [(position, runs) for position, runs in enumerate(by_version) if runs]
+    def _chosen(self, runs: list[Run]) -> list[Run]:
+        only, named = self.options.only, set()
+        for start in set(only) - {"failed"}:
+            found = [run.id for run in runs if run.id.startswith(start)]
+            if len(found) != 1:
+                raise InputError(
+                    f"{len(found)} of this study's runs have an id that starts with '{start}'. Ids change with the "
+                    f"settings, the data and the code; `graphgauge status {self.results.folder}` shows them."
+                )
+            named.add(found[0])
+        if shard := self.options.shard:
+            runs = runs[shard[0] - 1 :: shard[1]]
+        if "failed" in only:
+            named |= {run.id for run in runs if (r := self.results.record(run.id)) and r.outcome.status != "ok"}
+        return [run for run in runs if run.id in named] if only else runs
+
+    def _due(self, runs: list[Run]) -> list[Due]:
+        due = []
+        for run in runs:
+            record = self.results.record(run.id)
+            if record is None and (path := self.results.record_path(run.id)).exists():
+                record = self.results.record(run.id)  # another command may just have written it
+                if record is None:
+                    self._say(f"{path} is damaged, so {run.title} is run again.")
+            if record is None or not self._stands(record):
+                due.append(Due(run, record.finished if record else None))
+        # Seed by seed, so that a study that is cut short still compares all its variants.
+        place = {seed: position for position, seed in enumerate(self.grid.seeds)}
+        return sorted(due, key=lambda entry: place[entry.run.seed])
+
+    def _stands(self, record: Record) -> bool:
+        options, outcome = self.options, record.outcome
+        if outcome.status == "ok":
+            return not options.keep_models or self.results.model_path(record.run_id).exists()
+        return not (options.retry_failed or options.only or outcome.is_transient)
+
+    def _rehearse(self, due: list[Due]) -> dict[str, Rehearsal | Ending]:
+        """By version id, what preparing the variant gave. A refusal stops the whole study."""
+        seeds: dict[str, list[int]] = {}
+        for entry in due:
+            seeds.setdefault(entry.run.version.label.version_id, []).append(entry.run.seed)
+        pending = [(place, v) for place, v in enumerate(self.versions) if v.label.version_id in seeds]
+        if not pending:
+            return {}
+        prepared = {version.variant.config.data: version.dataset for _, version in pending}
+        self.preparation.require_fit([version.variant for _, version in pending], prepared)
+        if not self.options.slurm:
+            _ = self.preparation.environments
         at_once = min(self.cores, len(pending))
         jobs = [
-            Job("rehearse", (runs[0].version.variant.config, runs[0].version.dataset, [run.seed for run in runs]),
-                threads=self.cores // at_once)
-            for _, runs in pending
-        ]  # fmt: skip
+            Job("rehearse", (v.variant.config, v.dataset, seeds[v.label.version_id]), threads=self.cores // at_once)
+            for _, v in pending
+        ]
         rehearsals: dict[str, Rehearsal | Ending] = {}
         unread = {}
-        for number, ending in self.workers.run(jobs, at_once):
-            position, runs = pending[number]
-            variant = runs[0].version.variant
+        for number, ending in self._crowding_excused(jobs, at_once):
+            place, version = pending[number]
+            variant = version.variant
             if ending.how == "refused":
                 raise InputError(f"{variant.task}, variant '{variant.name}': {ending.value}")
-            rehearsals |= {run.id: ending.value if ending.how == "done" else ending for run in runs}
+            rehearsals[version.label.version_id] = ending.value if ending.how == "done" else ending
             if ending.how == "done":
-                unread[position] = ending.value.unread_keys
+                unread[place] = ending.value.unread_keys
                 if reason := ending.value.order_exemption:
                     self._say(f"{variant.task} / {variant.name} depends on node order: {reason}.")
         check_effects(self.grid, unread)
         return rehearsals
 
-    def _train(self, due: list[Run], rehearsals: dict[str, Rehearsal | Ending], environment: dict[str, str]) -> None:
-        results, name = self.results, self.results.folder.name
-        ready = []
-        for run in due:
-            if isinstance(rehearsal := rehearsals[run.id], Rehearsal):
-                ready.append((run, rehearsal))
+    def _crowding_excused(self, jobs: list[Job], at_once: int) -> Iterator[tuple[int, Ending]]:
+        """Like `Workers.run`, but a job that runs out of memory beside others is tried again alone."""
+        crowded = []
+        for number, ending in self.workers.run(jobs, at_once):
+            if ending.how == "oom" and at_once > 1:
+                crowded.append(number)
             else:
-                results.write_record(run.record(name, outcome_of(rehearsal), 1, None, environment))
-                self._say(f"{run.title}: {rehearsal.value}")
-        jobs = [
-            Job(
-                "train",
-                (
-                    rehearsal.config,
-                    run.version.dataset,
-                    run.seed,
-                    run.version.device,
-                    results.checkpoint_path(run.id),
-                ),
-                threads=self.threads,
-                log=results.log_path(run.id),
-                reports_progress=True,
-            )
-            for run, rehearsal in ready
-        ]
-        at_once = max(1, min(self.jobs, len(jobs)))
-        self._say(f"Training on {self.options.device} (runs: {len(jobs)}, jobs: {at_once}, threads: {self.threads}).")
-        titles, groups = [run.title for run, _ in ready], [run.version.label.version_id for run, _ in ready]
-        with StudyProgress(self.preparation.console, titles, groups, at_once) as progress:
-            for position, ending in self.workers.run(jobs, at_once, progress.advance):
-                run, rehearsal = ready[position]
-                record = run.record(name, outcome_of(ending), at_once, rehearsal.preprocess_s, environment)
-                results.write_record(record)
-                results.tidy_up(record)
-                progress.finish(position, record)
+                yield number, ending
+        for position, ending in self.workers.run([jobs[number] for number in crowded], 1):
+            yield crowded[position], ending
+
+    def _train(self, due: list[Due], rehearsals: dict[str, Rehearsal | Ending]) -> None:
+        devices, at_once = self.preparation.devices, min(self.jobs, len(due))
+        self._say(f"Training on {', '.join(devices)} (runs: {len(due)}, jobs: {at_once}, threads: {self.threads}).")
+        Dispatch(due, rehearsals, self.results, self.preparation, at_once).run()
+
+    def _submit(self, due: list[Due]) -> set[str]:
+        """Returns the runs left in Slurm's queue: none, unless it is told not to wait."""
+        options = dataclasses.replace(self.options, threads=self.threads)
+        submission = Submission(self.grid, self.results, options, self.preparation.console)
+        submission.submit(due, _in_job)
+        if options.slurm and not options.slurm.wait:
+            return {entry.run.id for entry in due}
+        submission.wait(due)
+        return set()
 
 
-def execute(grid: Grid, results: Results, options: Options, console: Console) -> None:
+def _in_job(grid: Grid, results: Results, options: Options) -> None:
     with Workers() as workers:
-        Execution(grid, results, Preparation(options, workers, console)).run()
+        Execution(grid, results, Preparation(options, workers, Console(stderr=True))).run_assigned()
+
+
+def execute(grid: Grid, results: Results, options: Options, console: Console) -> Executed:
+    with Workers() as workers:
+        return Execution(grid, results, Preparation(options, workers, console)).run()

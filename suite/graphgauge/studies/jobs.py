@@ -33,13 +33,28 @@ def prepare_dataset(config: DataConfig, root: Path) -> datasets.Dataset:
     return datasets.prepare(config, root)
 
 
+def find_gpus(device: str) -> dict[str, float]:
+    """The cards that `cuda` or `cuda:N` stands for, and the memory of each in MB."""
+    count, index = torch.cuda.device_count(), torch.device(device).index
+    if (index or 0) >= count:
+        raise InputError(f"--device {device} is not available: torch {torch.__version__} sees {count} GPUs.")
+    numbers = range(count) if index is None else [index]
+    return {f"cuda:{number}": torch.cuda.get_device_properties(number).total_memory / memory.MB for number in numbers}
+
+
+def use(device: str) -> torch.device:
+    """Also makes it the current card, which is where kernels are launched."""
+    chosen = torch.device(device)
+    if chosen.index is not None:
+        torch.cuda.set_device(chosen)
+    return chosen
+
+
 def describe_environment(device: str) -> dict[str, str]:
     found = {name: version(name) for name in _LIBRARIES}
     found |= {"python": platform.python_version(), "system": platform.system()}
     found |= machine.describe() | git.describe_commit(Path.cwd())
     if device != "cpu":
-        if (torch.device(device).index or 0) >= (count := torch.cuda.device_count()):
-            raise InputError(f"--device {device} is not available: torch {torch.__version__} sees {count} GPUs.")
         found |= {"gpu": torch.cuda.get_device_name(device), "cuda": str(torch.version.cuda)}
     return found
 
@@ -70,11 +85,17 @@ def check(config: Config) -> list[Finding]:
 
 
 def train(
-    config: Config, dataset: datasets.Dataset, seed: int, device: str, checkpoint: Path, listener: Listener
+    config: Config,
+    dataset: datasets.Dataset,
+    seed: int,
+    device: str,
+    checkpoint: Path,
+    model_path: Path | None,
+    listener: Listener,
 ) -> Outcome:
     memory.keep_freed_memory()
     encoded = Encoded.cached(dataset, config.model, seed)
-    trainer = Trainer(config, encoded, seed, torch.device(device), checkpoint)
+    trainer = Trainer(config, encoded, seed, use(device), checkpoint)
     return machine.with_conditions(lambda: trainer.run(listener))
 
 
@@ -83,4 +104,4 @@ def time_point(config: Config, dataset: datasets.Dataset, mode: Mode, device: st
     if device != "cpu":
         share = memory_limit_mb * memory.MB / torch.cuda.get_device_properties(device).total_memory
         torch.cuda.set_per_process_memory_fraction(min(share, 1.0), torch.device(device).index)
-    return time_steps(Trainer(config, Encoded.cached(dataset, config.model, 0), 0, torch.device(device)), mode)
+    return time_steps(Trainer(config, Encoded.cached(dataset, config.model, 0), 0, use(device)), mode)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 
 from graphgauge import plugins
 from graphgauge.config import Config
@@ -9,6 +10,7 @@ from graphgauge.config.train import higher_is_better
 from graphgauge.data.datasets import Dataset
 from graphgauge.identity import NUMERIC_SOURCE, digest, source_digest
 from graphgauge.records import Label, Outcome, Point, Record
+from graphgauge.results import run_id
 from graphgauge.studies.grid import Variant
 
 
@@ -38,7 +40,7 @@ class Version:
         user_code = [plugins.code_digest(path) for path in variant.config.model.plugins()]
         return cls(variant, dataset, device, threads, digest(source_digest(*NUMERIC_SOURCE), user_code), point)
 
-    @property
+    @cached_property
     def label(self) -> Label:
         variant, device_type = self.variant, self.device.partition(":")[0]
         content = self.dataset.content_hash, self.code_hash, device_type, self.threads, self.point and self.point.mode
@@ -50,8 +52,16 @@ class Version:
             varied=variant.varied,
             recipe=variant.recipe,
             point=self.point,
+            levels=variant.levels,
+            margin=variant.margin,
             version_id=digest(variant.task, variant.config.effective(), content),
         )
+
+
+def run_title(label: Label, seed: int) -> str:
+    if point := label.point:
+        return f"{label.variant} / {point.mode} / {point.axis}={point.size}"
+    return f"{label.task} / {label.variant} / seed {seed}"
 
 
 @dataclass(frozen=True)
@@ -62,15 +72,11 @@ class Run:
 
     @classmethod
     def all_of(cls, version: Version, seeds: tuple[int, ...]) -> list["Run"]:
-        version_id = version.label.version_id
-        return [cls(version, seed, digest(version_id, seed)) for seed in seeds]
+        return [cls(version, seed, run_id(version.label.version_id, seed)) for seed in seeds]
 
     @property
     def title(self) -> str:
-        variant, point = self.version.variant, self.version.point
-        if point is not None:
-            return f"{variant.name} / {point.mode} / {point.axis}={point.size}"
-        return f"{variant.task} / {variant.name} / seed {self.seed}"
+        return run_title(self.version.label, self.seed)
 
     def record(
         self, study: str, outcome: Outcome, jobs: int, preprocess_s: float | None, environment: dict[str, str]
@@ -96,4 +102,5 @@ class Run:
             finished=datetime.now(UTC).isoformat(timespec="milliseconds"),
             environment=environment,
             outcome=outcome,
+            margin_when_run=version.variant.margin,
         )

@@ -1,10 +1,7 @@
-"""What comes before any run: checked options, packed datasets and compiled kernels."""
+"""What comes before any run: packed datasets, checked devices and compiled kernels."""
 
-import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from functools import cached_property
-from pathlib import Path
 
 from rich.console import Console
 
@@ -12,25 +9,14 @@ from graphgauge.config import DataConfig
 from graphgauge.data import datasets
 from graphgauge.errors import InputError
 from graphgauge.records import Outcome
+from graphgauge.studies import estimates, headroom
 from graphgauge.studies.grid import Variant
 from graphgauge.studies.machine import usable_cores
+from graphgauge.studies.options import Options
+from graphgauge.studies.progress import say
 from graphgauge.studies.workers import Ending, Job, Workers
 
-
-@dataclass(frozen=True)
-class Options:
-    data: Path
-    jobs: int | None = None
-    threads: int | None = None
-    device: str = "cpu"
-    retry_failed: bool = False
-
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"cpu|cuda(:\d+)?", self.device):
-            raise InputError(f"Unknown device '{self.device}'. Valid: cpu, cuda, cuda:N.")
-        for name, count in (("jobs", self.jobs), ("threads", self.threads)):
-            if count is not None and count < 1:
-                raise InputError(f"--{name} must be at least 1, not {count}.")
+Prepared = Mapping[DataConfig, datasets.Dataset]
 
 
 class Preparation:
@@ -38,7 +24,7 @@ class Preparation:
         self.options, self.workers, self.console, self.cores = options, workers, console, usable_cores()
 
     def say(self, line: str) -> None:
-        self.console.print(line, markup=False, highlight=False, soft_wrap=True)
+        say(self.console, line)
 
     def datasets(self, variants: Iterable[Variant], at_once: int, describe: bool) -> dict[DataConfig, datasets.Dataset]:
         tasks = {variant.config.data: variant.task for variant in variants}
@@ -52,18 +38,49 @@ class Preparation:
             self.say(line)
         return found
 
+    def require_fit(self, variants: Iterable[Variant], prepared: Prepared) -> None:
+        """Refuses the first variant that cannot fit, before anything is computed for it."""
+        if self.options.ignore_estimates:
+            return
+        for variant in variants:
+            info = prepared[variant.config.data].info
+            if problem := estimates.misfit(variant.config, info, self.options.device, self._memory_mb):
+                raise InputError(f"{variant.task}, variant '{variant.name}': {problem}")
+
+    def _memory_mb(self) -> float | None:
+        """What a run's tensors have to fit into. Of a cluster's nodes, only what was asked for is known."""
+        if slurm := self.options.slurm:
+            return slurm.memory if self.options.device == "cpu" else None
+        return headroom.usable_memory_mb() if self.options.device == "cpu" else max(self._cards.values())
+
     @cached_property
-    def environment(self) -> dict[str, str]:
-        """Versions and hardware. Reading it also checks the device and gets the kernels ready for all workers."""
+    def _cards(self) -> dict[str, float]:
+        return self.workers.results([Job("find_gpus", (self.options.device,))], 1)[0]
+
+    @property
+    def devices(self) -> list[str]:
+        """For `cuda`, every visible GPU."""
+        return ["cpu"] if self.options.device == "cpu" else list(self._cards)
+
+    @cached_property
+    def environments(self) -> dict[str, dict[str, str]]:
+        """Versions and hardware, by device. Reading it also gets the kernels ready for all workers."""
         self.say("Preparing kernels and encodings.")
-        parts = min(self.cores, 4)
-        jobs = [Job("compile_kernels", (part, parts)) for part in range(parts)]
-        environment = self.workers.results([Job("describe_environment", (self.options.device,)), *jobs], parts)[0]
-        self.workers.preload_kernels()
-        return environment
+        at_once, on_cpu = min(self.cores, 4), self.options.device == "cpu"
+        jobs = [Job("describe_environment", (device,)) for device in self.devices]
+        jobs += [Job("compile_kernels", (part, at_once)) for part in range(at_once) if on_cpu]
+        found = dict(zip(self.devices, self.workers.results(jobs, at_once), strict=False))
+        if on_cpu:
+            self.workers.preload_kernels()
+        return found
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return self.environments[self.devices[0]]
 
 
 def outcome_of(ending: Ending) -> Outcome:
     if ending.how == "done":
         return ending.value
-    return Outcome(status="error" if ending.how == "refused" else ending.how, error=ending.value)
+    status = "error" if ending.how == "refused" else ending.how
+    return Outcome(status=status, error=ending.value, is_transient=ending.is_transient)

@@ -10,6 +10,7 @@ from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextC
 from graphgauge.records import Record
 
 _PLAIN_LINE_EVERY_S = 30.0
+_TOTAL_EVERY_S = 0.5  # it takes a pass over all runs
 
 
 class _Pace:
@@ -32,12 +33,26 @@ def _left(seconds: float | None) -> str:
     return "" if seconds is None else f"about {timedelta(seconds=round(seconds))} left"
 
 
+def result_of(record: Record) -> str:
+    outcome = record.outcome
+    if outcome.status != "ok":
+        return f"{outcome.status}: {outcome.error}"
+    if record.label.point:
+        return f"{outcome.details['step_s']:.3g} s a step, {outcome.peak_memory_mb:,.0f} MB"
+    return f"test {record.metric} {outcome.test_score:.4g}"
+
+
+def say(console: Console, line: str) -> None:
+    """As it is: a name or a path is no markup."""
+    console.print(line, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
 class StudyProgress:
     def __init__(self, console: Console, titles: list[str], groups: list[str], jobs: int) -> None:
         """Runs of one group are expected to take equally long."""
         self.console, self.titles, self.groups, self.jobs = console, titles, groups, jobs
         self.paces = [_Pace() for _ in titles]
-        self.finished, self.last_line = 0, time.monotonic()
+        self.finished, self.last_line, self.last_total = 0, time.monotonic(), 0.0
         text = TextColumn("{task.description}", markup=False)
         columns = text, BarColumn(), TaskProgressColumn(), TextColumn("{task.fields[left]}")
         self.bars = Progress(*columns, console=console, transient=True, disable=not console.is_interactive)
@@ -58,25 +73,30 @@ class StudyProgress:
             self.run_bars[position] = self.bars.add_task(self.titles[position], total=1, left="")
         left = None if pace.seconds is None else pace.seconds * (1 - done)
         self.bars.update(self.run_bars[position], completed=done, left=_left(left))
+        if time.monotonic() - self.last_total < _TOTAL_EVERY_S:
+            return
+        self.last_total = time.monotonic()
         total = sum(pace.done for pace in self.paces)
         self.bars.update(self.overall, completed=total, left=_left(self._seconds_left()))
         if self.bars.disable and time.monotonic() - self.last_line > _PLAIN_LINE_EVERY_S:
             self._say(f"{total / len(self.titles):.0%} done")
 
-    def finish(self, position: int, record: Record) -> None:
+    def put_back(self, position: int) -> None:
+        self.paces[position] = _Pace()
+        if position in self.run_bars:
+            self.bars.remove_task(self.run_bars.pop(position))
+
+    def finish(self, position: int, result: str) -> None:
         self.finished += 1
         self.paces[position].done = 1.0
-        self.bars.remove_task(self.run_bars.pop(position))
-        outcome = record.outcome
-        result = (
-            f"{outcome.status}: {outcome.error}" if outcome.error else f"test {record.metric} {outcome.test_score:.4g}"
-        )
+        if position in self.run_bars:
+            self.bars.remove_task(self.run_bars.pop(position))
         self._say(f"[{self.finished}/{len(self.titles)}] {self.titles[position]}: {result}")
 
     def _say(self, line: str) -> None:
         if self.bars.disable and self.finished < len(self.titles) and (left := _left(self._seconds_left())):
             line += f" ({left})"
-        self.console.print(line, markup=False, highlight=False, soft_wrap=True)
+        say(self.console, line)
         self.last_line = time.monotonic()
 
     def _seconds_left(self) -> float | None:

@@ -1,28 +1,37 @@
 """The server behind `Workers`: it forks a process for each job, and passes on what that process says."""
 
 import contextlib
+import errno
 import gc
 import importlib
 import multiprocessing
 import os
+import resource
 import signal
 import sys
 import threading
 import time
 import traceback
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 
 import psutil
 import torch
 
-from graphgauge.errors import InputError
+from graphgauge.errors import InputError, StorageError
 from graphgauge.ops import cpu
-from graphgauge.studies.workers import PRELOAD_KERNELS, Ending, Job
+from graphgauge.studies import headroom
+from graphgauge.studies.workers import PRELOAD_KERNELS, Advance, Ending, Job
 from graphgauge.training.memory import MB
 
 _PROGRESS_EVERY_S = 0.2
 _WATCH_EVERY_S = 0.05
+_IDLE_WATCH_S = 1.0
 _RESERVE_MB = 500
+_DYING_S = 30  # a large process takes seconds to die
+_DISK_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EIO, errno.ESTALE)
+# No fault of a program raises these. Slurm sends the last one ahead of a time limit.
+_FROM_OUTSIDE = (signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT, signal.SIGUSR1, signal.SIGUSR2)
 
 
 def _end_with_server() -> None:
@@ -35,22 +44,30 @@ def _end_with_server() -> None:
 def _ending_for(error: BaseException) -> Ending:
     if isinstance(error, InputError):
         return Ending("refused", str(error))
-    traceback.print_exception(error)
+    if isinstance(error, StorageError) or (isinstance(error, OSError) and error.errno in _DISK_FAULTS):
+        return Ending("error", str(error), is_transient=True)
+    with contextlib.suppress(OSError):
+        traceback.print_exception(error)
     is_oom = isinstance(error, MemoryError | torch.OutOfMemoryError) or "can't allocate memory" in str(error)
     return Ending("oom" if is_oom else "error", f"{type(error).__name__}: {error}".strip().partition("\n")[0])
 
 
 def _work(job: Job, server: Connection, caller: Connection) -> None:
     caller.close()  # or the caller would not notice the server's death
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, signal.SIG_DFL)
     threading.Thread(target=_end_with_server, daemon=True).start()
-    last_report = time.monotonic()
+    with contextlib.suppress(OSError):  # short of memory, the system is to end a run and not the study
+        Path("/proc/self/oom_score_adj").write_text("500")
+    process, last_report = psutil.Process(), -_PROGRESS_EVERY_S
+    inherited = process.memory_info().rss
 
     def report(done: float) -> None:
         nonlocal last_report
         if time.monotonic() - last_report > _PROGRESS_EVERY_S:
             last_report = time.monotonic()
-            server.send(done)
+            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+            server.send(Advance(done, (process.memory_info().rss - inherited) / MB, (peak - inherited) / MB))
 
     try:
         if job.log is not None:
@@ -63,15 +80,37 @@ def _work(job: Job, server: Connection, caller: Connection) -> None:
         ending = Ending("done", getattr(importlib.import_module(job.module), job.function)(*job.arguments, *listener))
     except Exception as error:
         ending = _ending_for(error)
-    sys.stdout.flush()
+    with contextlib.suppress(OSError):
+        sys.stdout.flush()
     server.send(ending)
 
 
-def _silent_ending(exit_code: int | None) -> Ending:
+class _OomKiller:
+    """Tells the system's kills for memory from anyone else's, which look the same to a parent."""
+
+    def __init__(self) -> None:
+        self.kills, self.looked, self.struck = headroom.oom_kills(), time.monotonic(), -float("inf")
+
+    def watch(self, every_s: float = _IDLE_WATCH_S) -> None:
+        if time.monotonic() - self.looked >= every_s:
+            before, self.kills, self.looked = self.kills, headroom.oom_kills(), time.monotonic()
+            if self.kills > before:
+                self.struck = self.looked
+
+    def has_just_struck(self) -> bool:
+        self.watch(every_s=0)
+        return time.monotonic() - self.struck < _DYING_S
+
+
+def _silent_ending(exit_code: int | None, killer: _OomKiller) -> Ending:
     if exit_code == -signal.SIGKILL:
-        return Ending("oom", "The process was killed, which is how the system ends one when memory runs out.")
-    cause = signal.Signals(-exit_code).name if exit_code and exit_code < 0 else f"exit code {exit_code}"
-    return Ending("error", f"The process ended with {cause}.")
+        if killer.has_just_struck():
+            return Ending("oom", "The system killed the process, because memory ran out.")
+        return Ending("oom", "The process was killed from outside, as by a watchdog on memory.", is_transient=True)
+    if exit_code and exit_code < 0:
+        cause = f"signal {-exit_code} ({signal.strsignal(-exit_code)})"
+        return Ending("error", f"The process ended with {cause}.", is_transient=-exit_code in _FROM_OUTSIDE)
+    return Ending("error", f"The process ended with exit code {exit_code}.")
 
 
 class _Worker:
@@ -83,12 +122,12 @@ class _Worker:
         self.process.start()
         theirs.close()
 
-    def receive(self) -> Ending | float:
+    def receive(self, killer: _OomKiller) -> Ending | Advance:
         try:
             return self.connection.recv()
         except (EOFError, OSError):
             self.process.join()
-            return _silent_ending(self.process.exitcode)
+            return _silent_ending(self.process.exitcode, killer)
 
     def breach(self) -> Ending | None:
         if self.limits is None:
@@ -98,7 +137,7 @@ class _Worker:
         with contextlib.suppress(psutil.NoSuchProcess):
             if psutil.Process(self.process.pid).memory_info().rss > self.limits.memory_mb * MB:
                 return Ending("oom", self.limits.memory_message)
-        if psutil.virtual_memory().available < _RESERVE_MB * MB:  # other programs hold some of what it was allowed
+        if headroom.available_memory_mb() < _RESERVE_MB:  # other programs hold some of what it was allowed
             return Ending("oom", "The machine was about to run out of memory.")
         return None
 
@@ -109,12 +148,14 @@ class _Worker:
 
 def serve(caller: Connection) -> None:
     workers: list[_Worker] = []
+    killer = _OomKiller()
     try:
         while True:
-            is_watching = any(worker.limits for worker in workers)
-            ready = wait([caller, *(worker.connection for worker in workers)], _WATCH_EVERY_S if is_watching else None)
+            pause = _WATCH_EVERY_S if any(worker.limits for worker in workers) else _IDLE_WATCH_S
+            ready = wait([caller, *(worker.connection for worker in workers)], pause)
+            killer.watch()
             for worker in list(workers):
-                event = worker.receive() if worker.connection in ready else worker.breach()
+                event = worker.receive(killer) if worker.connection in ready else worker.breach()
                 if isinstance(event, Ending):
                     worker.stop()
                     workers.remove(worker)
@@ -140,7 +181,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with contextlib.suppress(EOFError, ConnectionError, SystemExit):
         serve(Connection(int(sys.argv[1])))
-    os._exit(0)  # torch takes half a second to unload
+    # The caller made this a process group: it holds whatever the workers started. torch would also be slow to unload.
+    os.killpg(os.getpid(), signal.SIGKILL)
 
 
 if __name__ == "__main__":

@@ -5,15 +5,20 @@ from pathlib import Path
 
 from rich.console import Console
 
+from graphgauge import locks
 from graphgauge.config.sweep import Sweep
 from graphgauge.errors import InputError
-from graphgauge.records import Outcome, Point, Record
+from graphgauge.files import require_writable
+from graphgauge.records import Index, Outcome, Point, Record
 from graphgauge.registry import Study
 from graphgauge.results import Results
+from graphgauge.studies.dispatch import whereabouts
 from graphgauge.studies.grid import Grid, expand
-from graphgauge.studies.machine import usable_memory_mb
+from graphgauge.studies.headroom import usable_memory_mb
+from graphgauge.studies.options import Options
 from graphgauge.studies.plan import Run, Version
-from graphgauge.studies.preparation import Options, Preparation, outcome_of
+from graphgauge.studies.preparation import Preparation, outcome_of
+from graphgauge.studies.progress import result_of
 from graphgauge.studies.workers import Job, Limits, Workers
 
 DEFAULT_TASK = "scaling-graph"
@@ -53,7 +58,8 @@ class _SweepRunner:
         host_limit = min(self.memory_limit if self.on_cpu else _NO_LIMIT_MB, _SHARE_OF_MEMORY * usable_memory_mb())
         self.limits = Limits(host_limit, curves.sweep.time_limit)
 
-    def run(self) -> None:
+    def run(self) -> Index:
+        require_writable(self.results.folder)
         sweep, grids = self.curves.sweep, self.curves.grids
         variants = [variant for grid in grids.values() for variant in grid.variants]
         prepared = self.preparation.datasets(variants, at_once=1, describe=False)
@@ -64,28 +70,31 @@ class _SweepRunner:
             for point in [Point(mode=mode, axis=sweep.axis, size=size)]
             for v in grid.variants
         ]
-        self.results.write_grid(grids[sweep.sizes[0]].description, self.threads, [0], [r.version.label for r in runs])
+        labels = [run.version.label for run in runs]
+        index = self.results.write_grid(grids[sweep.sizes[0]].description, self.threads, [0], labels)
+        self.results.remove_leftovers()
         stopped: dict[tuple[str, str], Record] = {}
         for number, run in enumerate(runs, 1):
             assert run.version.point is not None
-            curve, record = (run.version.variant.name, run.version.point.mode), self.results.record(run.id)
-            if curve in stopped:
-                record = self._skip(run, record, stopped[curve])
-            elif record is None or not self._still_holds(record.outcome):
-                record = self._measure(run)
-                step = record.outcome.details.get("step_s")
-                result = (
-                    f"{step:.3g} s a step, {record.outcome.peak_memory_mb:,.0f} MB" if step else record.outcome.status
-                )
-                self.preparation.say(f"[{number}/{len(runs)}] {run.title}: {result}")
+            curve = run.version.variant.name, run.version.point.mode
+            # A second command waits here instead of going ahead, since a point is timed alone.
+            with locks.lock(self.results.lock_path(run.id)) as lock:
+                lock.note(whereabouts())
+                record = self.results.record(run.id)
+                if curve in stopped:
+                    record = self._skip(run, record, stopped[curve])
+                elif record is None or not self._still_holds(record.outcome):
+                    record = self._measure(run)
+                    self.preparation.say(f"[{number}/{len(runs)}] {run.title}: {result_of(record)}")
             if record.outcome.status in ("oom", "timeout"):
                 stopped[curve] = record
+        return index
 
     def _still_holds(self, outcome: Outcome) -> bool:
         """Whether the point would end the same way under today's limits."""
         if outcome.status == "ok":
             return not self._exceeds_memory(outcome)
-        if self.options.retry_failed or outcome.status == "skipped":
+        if self.options.retry_failed or outcome.is_transient or outcome.status == "skipped":
             return False
         if outcome.status == "oom":
             return self.memory_limit <= float(outcome.details["memory_limit_mb"])
@@ -128,6 +137,6 @@ class _SweepRunner:
         return record
 
 
-def sweep(curves: Curves, folder: Path, options: Options, console: Console) -> None:
+def sweep(curves: Curves, folder: Path, options: Options, console: Console) -> Index:
     with Workers() as workers:
-        _SweepRunner(curves, Results(folder), Preparation(options, workers, console)).run()
+        return _SweepRunner(curves, Results(folder), Preparation(options, workers, console)).run()

@@ -4,8 +4,9 @@ The server is a plain subprocess, so a user's script needs no `__main__` guard, 
 torch. When the caller goes away, for any reason, the server ends its workers and itself.
 """
 
-import itertools
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -14,6 +15,7 @@ from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any, Literal, Self
 
+from graphgauge.data import cache
 from graphgauge.errors import InputError, WorkerError
 
 
@@ -44,12 +46,23 @@ class Ending:
 
     how: Literal["done", "refused", "oom", "timeout", "error"]
     value: Any
+    is_transient: bool = False  # it was killed from outside, or the disk failed it: the job itself may be sound
+
+
+@dataclass(frozen=True)
+class Advance:
+    """A running job's report. Memory is what it holds beyond what it shares with the server."""
+
+    done: float
+    memory_mb: float
+    peak_mb: float
 
 
 PRELOAD_KERNELS = "preload kernels"
 # One thread in the server, since a fork after OpenMP has started can hang; workers raise torch's count.
 # Its idle threads must soon stop spinning, or they would take the cores from the kernels' own.
 THREAD_ENVIRONMENT = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "GOMP_SPINCOUNT": "2000"}
+_SERVER_GONE = "The worker server ended unexpectedly. Run the same command to go on."
 
 
 class Workers:
@@ -57,6 +70,8 @@ class Workers:
 
     def __init__(self) -> None:
         self._server: subprocess.Popen[bytes] | None = None
+        self._restartable: dict[int, Job] = {}
+        self._held = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
         return self
@@ -65,10 +80,16 @@ class Workers:
         if self._server is not None:
             self._connection.close()
             self._server.terminate()
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self._server.wait(2)
+            with contextlib.suppress(ProcessLookupError, PermissionError):  # whatever the workers started goes too
+                os.killpg(self._server.pid, signal.SIGKILL)
             self._server.wait()
+        self._held.close()
 
     def _send(self, message: Any) -> None:
         if self._server is None:
+            self._held.enter_context(cache.in_use())
             self._connection, theirs = Pipe()
             # Asking CUDA itself whether there is a GPU, as some imports do, would leave it unusable after a fork.
             environment = os.environ | THREAD_ENVIRONMENT | {"PYTORCH_NVML_BASED_CUDA_CHECK": "1"}
@@ -81,7 +102,10 @@ class Workers:
                 start_new_session=True,  # Ctrl-C is the caller's to handle
             )
             theirs.close()
-        self._connection.send(message)
+        try:
+            self._connection.send(message)
+        except ConnectionError:
+            raise WorkerError(_SERVER_GONE) from None
 
     def preload_kernels(self) -> None:
         """Loads the compiled kernels into the server, for all later workers to inherit."""
@@ -91,28 +115,45 @@ class Workers:
         """Imports a module into the server, for all later workers to inherit."""
         self._send(name)
 
+    def start(self, number: int, job: Job) -> None:
+        self._restartable[number] = job
+        self._send((number, job))
+
+    def receive(self, seconds: float | None = None) -> tuple[int, Ending | Advance] | None:
+        """The next event of a started job, if one comes in time. After a transient failure a job restarts, once."""
+        try:
+            if not self._connection.poll(seconds):
+                return None
+            number, event = self._connection.recv()
+        except (EOFError, OSError):
+            raise WorkerError(_SERVER_GONE) from None
+        if isinstance(event, Ending) and (job := self._restartable.pop(number, None)) and event.is_transient:
+            self._send((number, job))
+            return None
+        return number, event
+
     def run(
-        self, jobs: Iterable[Job], at_once: int, on_progress: Callable[[int, float], None] = lambda *_: None
+        self, jobs: Iterable[Job | None], at_once: int, on_progress: Callable[[int, float], None] = lambda *_: None
     ) -> Iterator[tuple[int, Ending]]:
-        """Yields each job's position and ending, as they end."""
-        waiting: Iterator[tuple[int, Job]] = enumerate(jobs)
-        running = 0
+        """Yields each job's position and ending, as they end.
+
+        A job is taken from `jobs` only when there is room for it. None stands for nothing until the next ending.
+        """
+        waiting, started, running, has_room = iter(jobs), 0, 0, True
         while True:
-            for position, job in itertools.islice(waiting, at_once - running):
-                self._send((position, job))
-                on_progress(position, 0.0)
-                running += 1
+            while has_room and running < at_once and (job := next(waiting, None)):
+                self.start(started, job)
+                on_progress(started, 0.0)
+                started, running = started + 1, running + 1
+            has_room = False
             if not running:
                 return
-            try:
-                position, event = self._connection.recv()
-            except (EOFError, ConnectionError):
-                raise WorkerError("The worker server ended unexpectedly. Run the same command to go on.") from None
-            if isinstance(event, Ending):
-                running -= 1
-                yield position, event
-            else:
-                on_progress(position, event)
+            match self.receive():
+                case position, Ending() as ending:
+                    running, has_room = running - 1, True
+                    yield position, ending
+                case position, Advance(done):
+                    on_progress(position, done)
 
     def results(self, jobs: list[Job], at_once: int) -> list[Any]:
         """The results, in order, of jobs that all have to succeed."""
