@@ -75,6 +75,8 @@ class Outcome(_Stored):
     train_s: float | None = None
     eval_s: float | None = None
     ops: dict[str, str] = {}  # the back end that each op really ran on: fused or reference
+    waited_share: float | None = None  # of the run's wall time, spent ready to run while other work held the cores
+    probe_ms: float | None = None  # CPU time of a fixed loop beside the run: how fast the machine was just then
     details: dict[str, float | int | str] = {}  # facts of one model or task, such as a spectral gap
     # It failed for a cause outside the run, such as a kill or a full disk, so the next command tries it again.
     is_transient: bool = False
@@ -120,7 +122,7 @@ class DamagedFile(InputError):
     """A record or index that cannot be parsed."""
 
 
-_StoredFile = TypeVar("_StoredFile", Record, Index)
+_StoredFile = TypeVar("_StoredFile", bound=BaseModel)
 
 
 def read(path: Path, kind: type[_StoredFile]) -> _StoredFile:
