@@ -2,6 +2,8 @@
 
 import functools
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
@@ -10,6 +12,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from graphgauge.config.base import Count, Natural, Positive, Section, as_list, flatten, is_import_path
 from graphgauge.config.sweep import Sweep
 from graphgauge.errors import InputError, unknown
+from graphgauge.spaces import Space, dotted_key
 from graphgauge.yaml_files import parse_yaml
 
 _PACKAGE = Path(__file__).parent
@@ -55,14 +58,15 @@ SOURCES = {
 }
 
 Shelf = Literal["tasks", "models", "studies"]
+Cost = Literal["throughput", "memory"]
+DEFAULT_TRIALS = 30
 YAML_SUFFIXES = (".yaml", ".yml")
 
 
 def _settings(value: Any) -> Any:
     if not isinstance(value, dict):
         return value or {}
-    # Options go to a user's own code, where letter case matters.
-    return {key if "options." in key else key.strip().lower(): item for key, item in flatten(value).items()}
+    return {dotted_key(key): item for key, item in flatten(value).items()}
 
 
 # Dotted keys, nested maps, or a mix of the two.
@@ -107,6 +111,55 @@ class Preset(Document):
     description: str = ""
     set: Settings = {}
     node: Settings = {}  # on top of `set`, for node-level tasks
+    search: Space = {}  # what `graphgauge tune` tries, on top of the defaults' space
+    node_search: Space = {}  # in place of `search`, for node-level tasks
+
+
+def _seconds(value: str) -> float:
+    text, units = value.lower().replace(" ", ""), {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+    part = r"(\d+(?:\.\d+)?)(s|min|m|h|d)"
+    seconds = sum(float(number) * units[unit] for number, unit in re.findall(part, text))
+    return seconds if re.fullmatch(f"({part})+", text) else 0.0
+
+
+class Tune(Document):
+    """What each variant may spend on tuning, and how it is searched."""
+
+    trials: Count | None = None
+    time: str | None = None
+    space: Space = {}  # empty: each model's own
+    against: Cost | None = None
+    prune: bool | None = None  # None: where it can be done
+    prune_after: Count | None = None  # epochs
+    seed: Natural = 0
+
+    @property
+    def seconds(self) -> float | None:
+        return None if self.time is None else _seconds(self.time)
+
+    @property
+    def trial_budget(self) -> int | None:
+        return self.trials or (DEFAULT_TRIALS if self.time is None else None)
+
+    def _problems(self) -> Iterator[str]:
+        if self.seconds == 0:
+            yield f"time takes a positive number with a unit, such as 90s, 45m, 1h30m or 2d, not {self.time!r}"
+        if self.against and (self.prune or self.prune_after):
+            yield f"a search against {self.against} is not pruned: a trial with a poor score may be the cheapest"
+        if self.prune is False and self.prune_after:
+            yield "prune_after has no effect when pruning is off"
+
+
+class Tuned(Document):
+    """Settings that a search has chosen. They stand in for the recipe's."""
+
+    task: str
+    model: str
+    variant: str | None = None  # None: every variant of that model
+    set: Settings = {}
+
+    def is_for(self, task: str, model: str, variant: str) -> bool:
+        return (self.task, self.model) == (task, model) and self.variant in (None, variant)
 
 
 class Study(Document):
@@ -121,6 +174,8 @@ class Study(Document):
     base: str | None = None
     margin: Positive | dict[str, Positive] | None = None  # in the metric's units; or one for each task
     sweep: Sweep | None = None  # makes it a scaling study, for `graphgauge scale`
+    tune: Tune | None = None  # each variant is tuned before it is run
+    tuned: tuple[Tuned, ...] = ()
 
 
 @functools.cache

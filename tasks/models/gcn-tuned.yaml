@@ -8,3 +8,8 @@ node:
     {encodings: none, layers: 3, width: 512, dropout: 0.7, head: linear,
      mpnn: {activation: relu, residual: false, linear_ends: false}}
   train.lr: 1e-3
+search:
+  model.width: [64, 128, 256]
+node_search:
+  train.lr: {low: 3e-4, high: 1e-2, log: true}
+  model.width: [128, 256, 512]

@@ -9,9 +9,13 @@ from graphgauge import plugins, registry
 from graphgauge.config.base import as_list
 from graphgauge.config.sweep import Sweep
 from graphgauge.errors import InputError
-from graphgauge.registry import Study, short_name
+from graphgauge.registry import Study, Tune, short_name
 from graphgauge.studies.grid import DEFAULT_MODEL, MODEL_KEY, Grid, expand
 from graphgauge.studies.sweep import Curves
+from graphgauge.studies.tuning.space import search_spaces
+from graphgauge.yaml_files import parse_yaml
+
+TUNED_SEEDS = 5  # on which a winner is retrained, unless a study or the caller says otherwise
 
 
 def by_name(value: Any) -> Any:
@@ -72,6 +76,7 @@ def _changed_study(
                 name: {key: value for key, value in settings.items() if key not in changes.set}
                 for name, settings in of_kept_tasks(base.per_task).items()
             },
+            "tuned": tuple(entry for entry in base.tuned if entry.task in names or not changes.tasks),
             "margin": changes.margin or of_kept_tasks(base.margin),
         }
     )
@@ -82,15 +87,39 @@ def _changed_study(
 
 def compose(study: str | Path | None = None, **changes: Any) -> tuple[str, Grid]:
     name, composed = _changed_study(study, **changes)
+    return name, _grid(study, composed)
+
+
+def _grid(study: str | Path | None, composed: Study) -> Grid:
     if composed.sweep is not None:
         raise InputError(f"{study} is a scaling study. Run it with `graphgauge scale {study}`.")
-    return name, expand(composed)
+    grid = expand(composed)
+    if composed.tune is not None:
+        search_spaces(grid)  # for its checks
+    return grid
+
+
+def compose_tuning(study: str | Path | None, tune: Mapping[str, Any], **changes: Any) -> tuple[str, Grid]:
+    """`tune` has keys of a study's `tune` section, where `space` may also be a file."""
+    if study is None and changes.get("seeds") is None:
+        changes["seeds"] = TUNED_SEEDS
+    name, composed = _changed_study(study, **changes)
+    given = {key: value for key, value in tune.items() if value is not None}
+    if isinstance(file := given.get("space"), str | Path):
+        given["space"] = parse_yaml(Path(file).expanduser())
+    if "space" in given and not given["space"]:
+        raise InputError(f"The search space {file} is empty.")
+    merged = Tune.parse(dict(composed.tune or Tune()) | by_name(given))
+    is_named = study is not None and composed.tune is not None  # as `run` names it
+    return name if is_named else f"tune-{name}", _grid(study, composed.model_copy(update={"tune": merged}))
 
 
 def compose_sweep(study: str | Path | None, sweep: Mapping[str, Any], **changes: Any) -> tuple[str, Curves]:
     name, composed = _changed_study(study, **changes)
     if study is not None and composed.sweep is None:
         raise InputError(f"{study} has no `sweep`, so it is no scaling study. Run it with `graphgauge run {study}`.")
+    if composed.tune is not None:
+        raise InputError(f"{study} has a `tune` section, but a scaling study trains to no score that could be tuned.")
     given = Sweep.parse(by_name({key: value for key, value in sweep.items() if value is not None}))
     merged = (composed.sweep or Sweep()).model_copy(update=given.model_dump(exclude_unset=True))
     return name if study else f"scale-{name}", Curves.of(composed, merged)

@@ -1,5 +1,6 @@
 """Running studies."""
 
+import contextlib
 import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,7 +10,7 @@ from rich.console import Console
 
 from graphgauge.api.composing import compose, compose_sweep, results_folder
 from graphgauge.api.reporting import write_report
-from graphgauge.errors import unknown
+from graphgauge.errors import InputError, unknown
 from graphgauge.records import Index
 from graphgauge.results import Results
 from graphgauge.studies.execute import Executed, execute
@@ -27,12 +28,23 @@ if TYPE_CHECKING:
 SWEEP_OPTIONS = ("data", "threads", "device", "retry_failed")  # a point is timed alone, so the others do not apply
 
 
+def _execute_tuned(grid: Grid, results: Results, options: Options, console: Console) -> Executed:
+    from graphgauge.report.tuning_tables import searches_in, write_trials
+    from graphgauge.studies.tuning.execute import tune_and_execute  # Optuna is slow to import
+
+    try:
+        return tune_and_execute(grid, results, options, console)
+    finally:  # a search that is stopped, or has no winner, gets no report
+        with contextlib.suppress(OSError, InputError):
+            write_trials(searches_in(results.folder), results.folder)
+
+
 def run_grid(
     grid: Grid, folder: Path, out: Path, options: Options, console: Console
 ) -> "tuple[Executed, Report | None]":
     """The report waits until every run of the grid has a result."""
     results = Results(folder)
-    executed = execute(grid, results, options, console)
+    executed = (_execute_tuned if grid.study.tune else execute)(grid, results, options, console)
     if executed.left:
         where = shlex.quote(str(folder))
         say(console, f"{executed.left} runs have no result yet. See `graphgauge status {where}`.")

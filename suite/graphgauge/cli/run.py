@@ -16,6 +16,7 @@ from graphgauge.api.composing import compose, results_folder
 from graphgauge.api.running import run_grid
 from graphgauge.cli import options
 from graphgauge.cli.report import Margin, margins, print_report
+from graphgauge.cli.searches import print_searches, print_spaces
 from graphgauge.config.base import setting_text
 from graphgauge.studies.grid import Grid
 from graphgauge.studies.options import Options
@@ -45,18 +46,27 @@ def command(
         seeds=options.seeds(seeds),
         margin=margins(margin),
     )
-    chosen, folder = Options.of(**running), results_folder(out, name or default_name)
+    run_and_print(grid, out, name or default_name, running, dry_run)
+
+
+def run_and_print(grid: Grid, out: Path, name: str, running: dict[str, Any], dry_run: bool) -> None:
+    chosen, folder = Options.of(**running), results_folder(out, name)
+    if dry_run and grid.study.tune:
+        print_spaces(grid, folder)
+        return
     if dry_run:
         print_variants(grid, with_epochs=True)
         print(f"{len(grid.variants) * len(grid.seeds)} runs (seeds {', '.join(map(str, grid.seeds))}), into {folder}")
         return
     with stoppable():
         executed, report = run_grid(grid, folder, out, chosen, Console(stderr=True))
+    if grid.study.tune:
+        print_searches(folder)
     if report:
         print_report(report)
     if executed.failed:
         print(
-            f"{executed.failed} of {len(grid.variants) * len(grid.seeds)} runs failed. `graphgauge status "
+            f"{executed.failed} of {len(executed.index.labels) * len(grid.seeds)} runs failed. `graphgauge status "
             f"{shlex.quote(str(folder))}` shows why, and --retry-failed runs them again.",
             file=sys.stderr,
         )

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from graphgauge import registry
@@ -28,14 +28,15 @@ MAX_RUNS = 200_000
 class Variant:
     task: str
     model: str
+    preset: str  # the name, file or import path that `model` is short for
     name: str
     is_base: bool
     config: Config
     recipe: Recipe
     user_keys: frozenset[GivenKey]  # those that the user set, as opposed to inherited ones
     varied: Settings  # its value of each key that the study varies
-    levels: dict[str, str] = field(default_factory=dict)  # its place in the design: each factor's level
-    margin: float | None = None
+    levels: dict[str, str]  # its place in the design: each factor's level
+    margin: float | None
 
 
 @dataclass(frozen=True)
@@ -138,12 +139,12 @@ def _task_variants(study: Study, reference: str, task: Task, design: dict[str, _
     task_name, base_model = short_name(reference), study.model or DEFAULT_MODEL
     shared = study.set | study.per_task.get(task_name, {})
 
-    def configure(name: str, own: Settings) -> tuple[str, set[GivenKey], Config]:
+    def configure(name: str, own: Settings, tuned: Settings | None = None) -> tuple[str, set[GivenKey], Config]:
         settings = shared | own
         model = str(settings.pop(MODEL_KEY, base_model))
         user_keys = {(key, key in own) for key in settings}
         try:
-            return model, user_keys, resolve(task, model, settings)
+            return model, user_keys, resolve(task, model, (tuned or {}) | settings)
         except InputError as error:
             is_alone = len(differences) == len(study.tasks) == 1
             raise InputError(str(error) if is_alone else f"{task_name}, variant '{name}': {error}") from None
@@ -167,21 +168,28 @@ def _task_variants(study: Study, reference: str, task: Task, design: dict[str, _
         base = same[0] if same else next(iter(configured))
 
     varied_keys = dict.fromkeys(key for own in differences.values() for key in own if key != MODEL_KEY)
-    return [
-        Variant(
+    variants = []
+    for name, (model, user_keys, config) in configured.items():
+        # Only now, since the base is the variant that changes nothing before tuning.
+        if entries := [entry for entry in study.tuned if entry.is_for(task_name, short_name(model), name)]:
+            tuned = {key: value for entry in entries for key, value in entry.set.items()}
+            config = configure(name, differences.get(name, {}), tuned)[2]
+        effective = config.effective()
+        variant = Variant(
             task=task_name,
             model=short_name(model),
+            preset=model,
             name=name,
             is_base=name == base,
             config=config,
-            recipe=_recipe(task, model, config),
+            recipe="tuned" if entries else _recipe(task, model, config),
             user_keys=frozenset(user_keys),
-            varied={key: config.effective().get(key) for key in varied_keys},
+            varied={key: effective.get(key) for key in varied_keys},
             levels=design[name].levels if name in design else {"variant": name},
             margin=study.margin.get(task_name) if isinstance(study.margin, dict) else study.margin,
         )
-        for name, (model, user_keys, config) in configured.items()
-    ]
+        variants.append(variant)
+    return variants
 
 
 def check_effects(grid: Grid, unread: Mapping[int, set[str]] | None = None) -> None:
@@ -232,6 +240,10 @@ def expand(study: Study) -> Grid:
         for reference in study.tasks
         for variant in _task_variants(study, reference, registry.task(reference), differences)
     ]
+    for entry in study.tuned:
+        if not any(entry.is_for(variant.task, variant.model, variant.name) for variant in variants):
+            owner = f"the variant '{entry.variant}' ({entry.model})" if entry.variant else entry.model
+            raise InputError(f"The tuned settings are for {owner} on {entry.task}, which is not in this study.")
     grid = Grid(study.description, tuple(variants), seeds, _given_keys(study), study)
     check_effects(grid)
     return grid
