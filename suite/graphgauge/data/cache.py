@@ -75,8 +75,7 @@ def ensure(shelf: str, key: str, build: Callable[[], tuple[Arrays, dict[str, Any
             "hashes": {name: _array_hash(array) for name, array in arrays.items()},
             "sizes": {name: (folder / f"{name}.npy").stat().st_size for name in arrays},
             "build_s": time.perf_counter() - started,
-            "title": title,
-        }
+        } | ({"title": title} if title else {})
         # The manifest comes last: without it the folder is no entry.
         write_text(folder / _MANIFEST, json.dumps(manifest))
     return Entry(folder, **json.loads(json.dumps(manifest)))

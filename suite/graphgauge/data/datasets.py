@@ -8,15 +8,20 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import psutil
+
 from graphgauge import plugins, registry
 from graphgauge.config import DataConfig
-from graphgauge.data import cache
+from graphgauge.data import archives, cache
+from graphgauge.data.codebook import Codebook
 from graphgauge.data.graphs import Graphs, Info
 from graphgauge.data.sources import DAMAGE, Source
 from graphgauge.errors import InputError, unknown
 from graphgauge.identity import digest, files_digest, source_digest
 
 _SHELF = "datasets"
+_CODEBOOK = "codebook"  # as JSON among the arrays, since it can be large and `facts` goes along with every job
 
 
 @dataclass(frozen=True)
@@ -31,7 +36,8 @@ class Dataset:
 
     @property
     def content_hash(self) -> str:
-        return digest(self.entry.hashes, self.info.node_vocabulary, self.info.edge_vocabulary)
+        hashes = {name: value for name, value in self.entry.hashes.items() if name != _CODEBOOK}
+        return digest(hashes, self.info.node_vocabulary, self.info.edge_vocabulary)
 
     @property
     def structure_hash(self) -> str:
@@ -39,7 +45,9 @@ class Dataset:
         return digest([self.entry.hashes[name] for name in ("node_ptr", "edge_ptr", "senders", "receivers")])
 
     def graphs(self) -> Graphs:
-        return Graphs.from_arrays(self.info, self.entry.arrays())
+        arrays = self.entry.arrays()
+        codebook = Codebook.model_validate_json(arrays.pop(_CODEBOOK).tobytes())
+        return dataclasses.replace(Graphs.from_arrays(self.info, arrays), codebook=codebook)
 
 
 def source(config: DataConfig, root: Path) -> Source:
@@ -62,7 +70,7 @@ def prepare(config: DataConfig, root: Path) -> Dataset:
 
     def build() -> tuple[cache.Arrays, dict[str, Any]]:
         if config.limit is None:
-            with damage_explained(origin):
+            with guarded_reading(origin):
                 graphs = origin.load()
             graphs = graphs.standardized() if config.standardize_features else graphs
         else:
@@ -72,15 +80,19 @@ def prepare(config: DataConfig, root: Path) -> Dataset:
                 f"This dataset is a {graphs.info.level}-level {graphs.info.kind} task, "
                 f"but data.level={config.level} and data.kind={config.kind}."
             )
-        return graphs.arrays(), dataclasses.asdict(graphs.info)
+        codebook = np.frombuffer(graphs.codebook.model_dump_json().encode(), np.uint8)
+        return graphs.arrays() | {_CODEBOOK: codebook}, dataclasses.asdict(graphs.info)
 
     title = " ".join(f"{name}={value}" for name, value in config.model_dump(exclude_defaults=True).items())
     return Dataset(cache.ensure(_SHELF, key(origin), build, title))
 
 
 @contextmanager
-def damage_explained(origin: Source) -> Iterator[None]:
+def guarded_reading(origin: Source) -> Iterator[None]:
+    """Refuses a user's file that would expand beyond bounds, and says so plainly if a file is damaged."""
     try:
+        for path in origin.files() if origin.config.path else ():
+            archives.require_modest_file(path, psutil.virtual_memory().total, "memory")
         yield
     except DAMAGE as error:
         if isinstance(error, InputError) or not (files := origin.files()):

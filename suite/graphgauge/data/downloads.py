@@ -1,6 +1,8 @@
 """Fetching a file whole, with progress and a verified connection. PyG's and OGB's downloaders do neither check."""
 
+import gzip
 import hashlib
+import shutil
 import tarfile
 import zipfile
 from pathlib import Path
@@ -9,6 +11,9 @@ from urllib.request import urlopen
 from rich.console import Console
 from rich.progress import BarColumn, DownloadColumn, Progress, TimeRemainingColumn, TransferSpeedColumn
 
+from graphgauge.data.archives import require_modest, require_modest_file
+
+_DISK = "free disk space"
 _SILENCE_S = 30
 _CHUNK = 1 << 18
 
@@ -42,12 +47,28 @@ def fetch_archive(url: str, folder: Path) -> None:
     """Unpacks a zip or tar file into `folder`."""
     archive = folder / ".archive"
     fetch(url, archive)
+    room = shutil.disk_usage(folder).free
     if zipfile.is_zipfile(archive):
+        require_modest_file(archive, room, _DISK, url)
         with zipfile.ZipFile(archive) as zipped:
             zipped.extractall(folder)
     else:
+        packed, expanded = archive.stat().st_size, 0
         with tarfile.open(archive) as tarred:
-            tarred.extractall(folder, filter="data")
+            for count, member in enumerate(tarred, 1):  # it has no table of contents
+                expanded += member.size
+                require_modest(url, packed, expanded, count, room, _DISK)
+                tarred.extract(member, folder, set_attrs=False, filter="data")
+    archive.unlink()
+
+
+def fetch_gzipped(url: str, path: Path) -> None:
+    """Unpacks a gzip file to `path`."""
+    archive = path.with_name(".archive")
+    fetch(url, archive)
+    require_modest_file(archive, shutil.disk_usage(path.parent).free, _DISK, url)
+    with gzip.open(archive) as source, path.open("wb") as target:
+        shutil.copyfileobj(source, target)
     archive.unlink()
 
 

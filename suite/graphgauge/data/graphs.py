@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from graphgauge.config.data import Kind, Level
+from graphgauge.data.codebook import Codebook
 
 PARTS = ("train", "val", "test")
 LINK_WIDTH = 64  # on a link-level task a model gives each node a vector, and a link's score is a dot product
@@ -77,6 +78,7 @@ class Graphs:
     splits: tuple[Split, ...] = field(default=())
     link_ptr: np.ndarray | None = None  # [graphs + 1], on a link-level task
     links: np.ndarray | None = None  # [links, 2]: the head and the tail of each labelled pair
+    codebook: Codebook = field(default_factory=Codebook)
 
     def arrays(self) -> dict[str, np.ndarray]:
         arrays = {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
@@ -86,7 +88,7 @@ class Graphs:
 
     @classmethod
     def from_arrays(cls, info: Info, arrays: dict[str, np.ndarray]) -> Self:
-        rest = dict(arrays)
+        rest: dict[str, Any] = dict(arrays)
         splits = tuple(Split(*(rest.pop(f"{part}_{i}") for part in PARTS)) for i in range(info.splits))
         return cls(info=info, splits=splits, **rest)
 
@@ -123,17 +125,14 @@ class Graphs:
 
     def standardized(self) -> "Graphs":
         """Each continuous feature column with mean 0 and spread 1. No label plays a part."""
-        nodes, edges = _standardized(self.node_features), _standardized(self.edge_features)
+        book = self.codebook
+        fitted = {"node": book.node.fitted(self.node_features), "edge": book.edge.fitted(self.edge_features)}
+        return dataclasses.replace(self, codebook=book.model_copy(update=fitted)).scaled()
+
+    def scaled(self) -> "Graphs":
+        """With raw features scaled as the codebook says."""
+        nodes, edges = self.codebook.node.scaled(self.node_features), self.codebook.edge.scaled(self.edge_features)
         return dataclasses.replace(self, node_features=nodes, edge_features=edges)
-
-
-def _standardized(columns: np.ndarray) -> np.ndarray:
-    if not columns.size:
-        return columns
-    mean, spread = columns.mean(0, dtype=np.float64), columns.std(0, dtype=np.float64)
-    is_flag = ((columns == 0) | (columns == 1)).all(0)  # a rare word would become a huge number
-    mean[is_flag], spread[is_flag | (spread == 0)] = 0, 1
-    return ((columns - mean) / spread).astype(np.float32)
 
 
 def offsets(counts: np.ndarray | Sequence[int]) -> np.ndarray:
@@ -186,6 +185,7 @@ def pack(
     links: np.ndarray | None = None,
     blank_category: bool = False,
     notes: Sequence[str] = (),
+    codebook: Codebook | None = None,
 ) -> Graphs:
     """Graphs from arrays that hold them end to end, each with its own node numbers from 0.
 
@@ -229,6 +229,7 @@ def pack(
         splits=tuple(Split(*(np.asarray(getattr(s, part), np.int64) for part in PARTS)) for s in splits),
         link_ptr=None if link_counts is None else offsets(link_counts),
         links=None if links is None else links.astype(np.int32),
+        codebook=codebook or Codebook(),
     )
 
 

@@ -28,14 +28,19 @@ def _scramble(x: np.ndarray) -> np.ndarray:
     return x ^ (x >> np.uint64(31))
 
 
-def wl_roles(graph: Adjacency, rounds: int) -> Computed:
-    """Weisfeiler-Lehman colours from a uniform start, numbered across the dataset."""
+def wl_colours(graph: Adjacency, rounds: int) -> np.ndarray:
+    """[nodes]: Weisfeiler-Lehman colours from a uniform start, as hashes that mean the same in any dataset."""
     colour = np.zeros(graph.nodes, np.uint64)
     for _ in range(rounds):
         # A sum of hashes stands for the multiset of the neighbours' colours.
         running = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_scramble(colour)[graph.neighbours])])
         colour = _scramble(_scramble(np.diff(running[graph.ptr])) ^ colour)
-    distinct, roles = np.unique(colour, return_inverse=True)
+    return colour
+
+
+def wl_roles(graph: Adjacency, rounds: int) -> Computed:
+    """The colours, numbered across the dataset."""
+    distinct, roles = np.unique(wl_colours(graph, rounds), return_inverse=True)
     return {"wl": roles[:, None]}, {"wl.rows": len(distinct)}
 
 

@@ -96,7 +96,12 @@ def train(
     memory.keep_freed_memory()
     encoded = Encoded.cached(dataset, config.model, seed)
     trainer = Trainer(config, encoded, seed, use(device), checkpoint)
-    return machine.with_conditions(lambda: trainer.run(listener))
+    outcome = machine.with_conditions(lambda: trainer.run(listener))
+    if model_path is not None and outcome.status == "ok":
+        from graphgauge.studies.trained import keep  # it brings in every reader
+
+        keep(model_path, trainer, encoded, outcome)
+    return outcome
 
 
 def time_point(config: Config, dataset: datasets.Dataset, mode: Mode, device: str, memory_limit_mb: float) -> Outcome:

@@ -16,10 +16,12 @@ from graphgauge.errors import InputError
 _LABELS: dict[str, Level | None] = {
     "y": None, "labels": None, "node_labels": "node", "graph_labels": "graph", "edge_label": "link",
 }  # fmt: skip
+EDGES, OWNERS = ("edges", "edge_index"), ("node_graph", "batch")
+NODE_COLUMNS, EDGE_COLUMNS = ("node_features", "x", "features"), ("edge_features", "edge_attr", "edge_weight")
 _MOST_CATEGORIES = 1000
 
 
-class _Arrays:
+class Arrays:
     def __init__(self, arrays: Mapping[str, np.ndarray], place: str) -> None:
         self.left, self.place, self.notes = {name.lower(): array for name, array in arrays.items()}, place, list[str]()
 
@@ -53,6 +55,14 @@ class _Arrays:
             raise InputError(f"{self.place}: {name} has shape {list(values.shape)}, not [edges, 2] or [2, edges].")
         is_rows = values.shape[1] == 2 and (values.shape[0] != 2 or not name.endswith("index"))
         return self.whole(name, values if is_rows else values.T, nodes, "node")
+
+    def links(self, graph_of_node: np.ndarray) -> np.ndarray:
+        """[links, 2]"""
+        name, ends = self.require("edge_label_index")
+        links = self.pairs(name, ends, len(graph_of_node))
+        heads, tails = graph_of_node[links].T
+        refuse_any(heads != tails, self.locate(name), lambda _: "the pair spans two graphs")
+        return links
 
     def features(self, owner: str, found: tuple[str, np.ndarray] | None, rows: int) -> dict[str, np.ndarray]:
         """As in PyG, integers are categories and floats are amounts. Columns of 0 and 1 are both."""
@@ -122,27 +132,27 @@ class _Arrays:
         return np.atleast_2d(values if values.shape[-1] == items else values.T).astype(bool)
 
 
+def graph_numbers(owners: tuple[str, np.ndarray] | None, nodes: int) -> np.ndarray:
+    return np.zeros(nodes, int) if owners is None else np.unique(owners[1], return_inverse=True)[1].reshape(-1)
+
+
 def read_arrays(
     given: Mapping[str, np.ndarray], place: str, kind: Kind | None, level: Level | None, with_splits: bool
 ) -> Draft:
-    arrays = _Arrays(given, place)
-    edge_name, edges = arrays.require("edges", "edge_index")
+    arrays = Arrays(given, place)
+    edge_name, edges = arrays.require(*EDGES)
     label_name, y = arrays.require(*(name for name, of in _LABELS.items() if None in (of, level) or of == level))
-    x, owners = arrays.take("node_features", "x", "features"), arrays.take("node_graph", "batch")
+    x, owners = arrays.take(*NODE_COLUMNS), arrays.take(*OWNERS)
     if not y.size or y.ndim not in (1, 2):
         raise InputError(f"{place}: {label_name} has shape {list(y.shape)}, not a row for each node or graph.")
     nodes = len((owners or x or (label_name, y))[1])
-    graph = np.zeros(nodes, int) if owners is None else np.unique(owners[1], return_inverse=True)[1].reshape(-1)
+    graph = graph_numbers(owners, nodes)
     graphs, pairs = int(graph.max(initial=0)) + 1, arrays.pairs(edge_name, edges, nodes)
     level = _LABELS[label_name] or level or ("graph" if len(y) == graphs else "node")
 
     links = None
     if level == "link":
-        link_name, ends = arrays.require("edge_label_index")
-        links = arrays.pairs(link_name, ends, nodes)
-        refuse_any(
-            graph[links[:, 0]] != graph[links[:, 1]], arrays.locate(link_name), lambda _: "the pair spans two graphs"
-        )
+        links = arrays.links(graph)
         refuse_any(~np.isin(y, (0, 1)), arrays.locate(label_name), lambda _: "a link's label is 0 or 1")
     if level != "node" and graphs == 1:
         raise InputError(f"{place} holds one graph, but a {level}-level task is split by graphs. Add node_graph.")
@@ -157,7 +167,7 @@ def read_arrays(
         locate_edge=arrays.locate(edge_name),
         labels=Labels(y.reshape(-1, 1), "ranking") if level == "link" else arrays.labels(label_name, y, kind),
         node_arrays=arrays.features("node", x, nodes),
-        edge_arrays=arrays.features("edge", arrays.take("edge_features", "edge_attr", "edge_weight"), len(pairs)),
+        edge_arrays=arrays.features("edge", arrays.take(*EDGE_COLUMNS), len(pairs)),
         splits=arrays.splits(*((nodes, "node") if graphs == 1 else (graphs, "graph"))) if with_splits else [],
         links=links,
         notes=arrays.notes,

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from graphgauge.config.data import Level
+from graphgauge.data.codebook import Inputs
 from graphgauge.data.edges import unmatched
 from graphgauge.data.graphs import PARTS, Graphs, Split, offsets, pack
 from graphgauge.data.own.labels import Labels
@@ -74,8 +75,13 @@ class Draft:
     splits: list[Split] = field(default_factory=list)  # those that the files hold
     links: np.ndarray | None = None  # [links, 2]
     notes: list[str] = field(default_factory=list)
+    inputs: dict[str, Inputs] = field(default_factory=dict)  # for `node` and `edge`, if their columns were recoded
 
     def pack(self, *, split: str | None, default_split: str, directed: bool) -> Graphs:
+        splits, note = self._splits(split, default_split, int(self.graph_of_node.max()) + 1)
+        return self.pack_split(splits, note, directed=directed)
+
+    def pack_split(self, splits: list[Split], note: str, *, directed: bool) -> Graphs:
         graph, counts = self.graph_of_node, np.bincount(self.graph_of_node)
         refuse_any(
             graph[self.edges[0]] != graph[self.edges[1]], self.locate_edge, lambda _: "the edge joins two graphs"
@@ -84,7 +90,6 @@ class Draft:
         node_order, edge_order = np.argsort(graph, kind="stable"), np.argsort(graph[receivers], kind="stable")
         local = np.empty(len(graph), np.int32)
         local[node_order] = np.arange(len(graph)) - np.repeat(offsets(counts)[:-1], counts)
-        splits, note = self._splits(split, default_split, len(counts))
 
         arrays: dict[str, Any] = {name: values[node_order] for name, values in self.node_arrays.items()}
         arrays |= {name: values[rows[edge_order]] for name, values in self.edge_arrays.items()}
@@ -103,6 +108,7 @@ class Draft:
             receivers=local[receivers[edge_order]],
             splits=splits,
             notes=[*self.labels.notes, *self.notes, edge_note, note],
+            codebook=self.labels.codebook.model_copy(update=self.inputs),
             **arrays,
         )
 

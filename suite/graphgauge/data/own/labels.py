@@ -1,11 +1,12 @@
 """From a user's target values to a kind of task."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from graphgauge.config.data import Kind
+from graphgauge.data.codebook import Codebook
 from graphgauge.errors import InputError
 
 _TWO_CLASS_CODES = ({0, 1}, {-1, 1}, {1, 2})
@@ -38,6 +39,7 @@ class Labels:
     y: np.ndarray  # [items, targets]
     kind: Kind
     notes: Sequence[str] = ()
+    codebook: Codebook = field(default_factory=Codebook)
 
     def classes(self) -> np.ndarray | None:
         """What a split can be stratified by."""
@@ -59,7 +61,10 @@ def read_labels(targets: Sequence[Target], kind: Kind | None, place: str) -> Lab
         notes.append(_class_note(targets[0], kind))
     if missing := int(np.isnan(y).sum()):
         notes.append(f"{missing:,} of {y.size:,} labels are missing, and count in neither loss nor score.")
-    return Labels(y, kind, notes)
+    first = targets[0]
+    values = first.distinct.astype(int).tolist() if kind == "multiclass" else []
+    classes = [first.words[value] for value in values] if first.words else values
+    return Labels(y, kind, notes, Codebook(targets=[target.name for target in targets], classes=classes))
 
 
 def _evident_kind(targets: Sequence[Target], place: str) -> Kind:

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from graphgauge.config.data import Level
+from graphgauge.data.codebook import Inputs
 from graphgauge.data.graphs import Graphs
 from graphgauge.data.own import OwnSource
 from graphgauge.data.own.cells import Column
@@ -63,6 +65,19 @@ def _required(table: Table, names: Sequence[str], what: str) -> Column:
     return column
 
 
+class Linked(NamedTuple):
+    """The tables, with their ids resolved."""
+
+    nodes: Table
+    edges: Table
+    graphs: Table | None
+    pairs: np.ndarray  # [2, edges]: rows of the node table
+    graph_of_node: np.ndarray
+    node_id: Column
+    owner: Column | None  # the nodes' `graph` column
+    id_columns: list[Column]
+
+
 class NodeEdgeTables(OwnSource):
     def files(self) -> list[Path]:
         """Nodes, edges and, if there is such a table, graphs."""
@@ -75,7 +90,7 @@ class NodeEdgeTables(OwnSource):
             *filter(None, [table_in(folder, "graphs")]),
         ]
 
-    def load(self) -> Graphs:
+    def linked(self) -> Linked:
         config, (node_path, edge_path, *graph_path) = self.config, self.files()
         nodes = read_table(node_path, _NODE.__contains__, config.decimal)
         edges = read_table(edge_path, _SOURCE.__contains__, config.decimal)
@@ -95,7 +110,10 @@ class NodeEdgeTables(OwnSource):
         graphs = (
             read_table(graph_path[0], (*_GRAPH, "id").__contains__, config.decimal) if owner and graph_path else None
         )
-        graph_of_node = _graph_numbers(nodes, owner, graphs)
+        return Linked(nodes, edges, graphs, pairs, _graph_numbers(nodes, owner, graphs), node_id, owner, used)
+
+    def load(self) -> Graphs:
+        config, (nodes, edges, graphs, pairs, graph_of_node, _, _, used) = self.config, self.linked()
         level: Level = "graph" if graphs and self.level != "node" else "node"
         labelled = graphs if graphs and level == "graph" else nodes
         targets = self._targets(labelled)
@@ -116,13 +134,13 @@ class NodeEdgeTables(OwnSource):
             _named(spare, names, key)
             for names, key in ((config.features, "features"), (config.categories, "categories"))
         )
-        arrays = {}
+        arrays, inputs = {}, {}
         for of, table in (("node", nodes), ("edge", edges)):
             if config.features is None:
                 features = [c for c in spare[of] if c in codes or _is_feature(c, table)]
             else:
                 features = [c for c in spare[of] if c in chosen or c in codes]
-            arrays[of] = _arrays(of, features, codes, notes)
+            arrays[of], inputs[of] = _arrays(of, features, codes, notes)
             if unused := [column.name for column in spare[of] if column not in features]:
                 notes.append(f"Columns of {table.path.name} that are not used: {first_of(unused)}.")
         labels = read_labels([column.target(self.kind) for column in targets], self.kind, str(labelled.path))
@@ -137,6 +155,7 @@ class NodeEdgeTables(OwnSource):
             arrays["edge"],
             splits,
             notes=notes,
+            inputs=inputs,
         )
         return draft.pack(split=config.split if is_made else None, default_split="random", directed=config.directed)
 
@@ -196,7 +215,9 @@ def _is_feature(column: Column, table: Table) -> bool:
     return (column.is_named or not table.has_header) and not (is_index or column.is_empty() or column.is_names())
 
 
-def _arrays(owner: str, columns: list[Column], codes: list[Column], notes: list[str]) -> dict[str, np.ndarray]:
+def _arrays(
+    owner: str, columns: list[Column], codes: list[Column], notes: list[str]
+) -> tuple[dict[str, np.ndarray], Inputs]:
     categories = [column for column in columns if column in codes or column.is_text()]
     amounts, arrays = [column for column in columns if column not in categories], {}
     if categories:
@@ -209,4 +230,5 @@ def _arrays(owner: str, columns: list[Column], codes: list[Column], notes: list[
             column.refuse(np.isnan(numbers), "is not a finite number. Fill it in, or choose other data.features")
         arrays[f"{owner}_features"] = finite_features(values, amounts[0].locate)
         notes.append(f"{owner.title()} features: {first_of([column.name for column in amounts])}.")
-    return arrays
+    words = [(column.name, ["", *column.words()[1]]) for column in categories]
+    return arrays, Inputs(categories=[*words], features=[column.name for column in amounts])

@@ -70,14 +70,15 @@ class SmilesTable(OwnSource):
             if unmarked := int((parts[kept] < 0).sum()):
                 notes.append(f"{unmarked:,} molecules are marked for no part of the split, and are not used.")
         notes.append(split_note(splits, how, str(self.path)))
-        return molecules.pack(y=labels.y, kind=labels.kind, splits=splits, notes=notes)
+        return molecules.pack(y=labels.y, kind=labels.kind, splits=splits, notes=notes, codebook=labels.codebook)
 
-    def _read(self) -> tuple[Table, Column, list[Column], Labels]:
-        """The table, its SMILES column, those that hold a split, and the labels."""
+    def table_of_smiles(self, or_usual: bool = False) -> tuple[Table, Column]:
+        """`or_usual` accepts a column of a usual name where the one that data.smiles names is missing."""
         named = self.config.smiles
 
         def is_smiles(name: str) -> bool:
-            return name == plain(named) if named else "smiles" in name or name in _OTHER_NAMES
+            is_usual = "smiles" in name or name in _OTHER_NAMES
+            return name == plain(named) or (or_usual and is_usual) if named else is_usual
 
         table = read_table(self.path, is_smiles, self.config.decimal)
         if not table.has_header:
@@ -86,7 +87,13 @@ class SmilesTable(OwnSource):
                 f"{', '.join(column.texts[0] for column in table.columns)}. Name the column as data.smiles; "
                 "or, if this is a table of nodes, name the table of edges as data.edges."
             )
-        smiles = table.column(named, "data.smiles") if named else _smiles_column(table)
+        if named and (not or_usual or table.usual([plain(named)])):
+            return table, table.column(named, "data.smiles")
+        return table, _smiles_column(table)
+
+    def _read(self) -> tuple[Table, Column, list[Column], Labels]:
+        """The table, its SMILES column, those that hold a split, and the labels."""
+        table, smiles = self.table_of_smiles()
         marks = split_columns(table, self.config.split)
         if self.config.targets:
             targets = [table.column(name, "data.targets").target(self.kind) for name in self.config.targets]

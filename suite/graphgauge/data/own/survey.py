@@ -21,7 +21,7 @@ _REFUSED = {
 }
 
 
-def _source(path: Path, has_edges: bool) -> str:
+def source_name(path: Path, has_edges: bool) -> str:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
     if path.is_dir():
@@ -44,7 +44,7 @@ def survey(given: DataConfig) -> dict[str, Any]:
     found: dict[str, Any] = {
         key: str(Path(path).expanduser().absolute()) for key in ("path", "edges") if (path := getattr(given, key))
     }
-    found["source"] = given.source or _source(Path(found["path"]), bool(given.edges))
+    found["source"] = given.source or source_name(Path(found["path"]), bool(given.edges))
     if found["source"] in ("node-edge-tables", "tu-files") and "standardize_features" not in given.model_fields_set:
         found["standardize_features"] = True  # unlike arrays, their columns come in any unit
     origin = datasets.source(given.model_copy(update=found), Path())
@@ -53,7 +53,7 @@ def survey(given: DataConfig) -> dict[str, Any]:
     origin.ensure_present()
 
     def look() -> tuple[cache.Arrays, dict[str, Any]]:
-        with datasets.damage_explained(origin):
+        with datasets.guarded_reading(origin):
             return {}, dict(zip(("level", "kind", "inductive"), origin.survey(), strict=True))
 
     facts = cache.ensure("surveys", digest(datasets.key(origin), origin.kind, origin.level), look).facts

@@ -3,11 +3,13 @@
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
 from graphgauge.config.data import Kind, Level
+from graphgauge.data.codebook import Inputs
 from graphgauge.data.graphs import Graphs
 from graphgauge.data.own import OwnSource
 from graphgauge.data.own.draft import Draft, Locate, finite_features, refuse_any
@@ -36,9 +38,10 @@ def tu_files(folder: Path) -> list[Path]:
     return []
 
 
-class _Files:
+class Files:
     def __init__(self, place: Path, files: list[File]) -> None:
         self.place, self.by_role = place, {_role(file.name): file for file in files}
+        self.inputs: dict[str, Inputs] = {}  # filled by `arrays`
         self._blank_lines: dict[str, list[int]] = {}
         if len(self.by_role) < len(files):
             raise InputError(f"{place} holds more than one TU dataset. Give each a folder of its own.")
@@ -85,34 +88,46 @@ class _Files:
             refuse_any(is_bad, self.locate(role), lambda row: f"{values[row].tolist()} should be whole numbers")
         return values.astype(np.int64) if whole else values
 
+    def structure(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The edges [edges, 2], the graphs' numbers in the files, and each node's graph. Both others count from 0."""
+        edges, graph = self.read("A", whole=True), self.read("graph_indicator", whole=True)[:, 0]
+        if edges.shape[1] != 2:
+            raise InputError(f"{self.by_role['A']} has {edges.shape[1]} columns; an edge is two node numbers.")
+        refuse_any(
+            (edges < 1) | (edges > len(graph)),
+            self.locate("A"),
+            lambda row: f"the edge {edges[row].tolist()} has an unknown node; nodes are numbered 1 to {len(graph):,}",
+        )
+        numbers, graph = np.unique(graph, return_inverse=True)
+        return edges - 1, numbers, graph
+
     def arrays(self, owner: str, rows: int, *, with_labels: bool = True) -> dict[str, np.ndarray]:
         arrays = {}
         if with_labels and f"{owner}_labels" in self.by_role:
-            codes = self.read(f"{owner}_labels", rows, whole=True).T
-            arrays[f"{owner}_categories"] = np.column_stack([np.unique(c, return_inverse=True)[1] for c in codes])
+            coded = [np.unique(c, return_inverse=True) for c in self.read(f"{owner}_labels", rows, whole=True).T]
+            arrays[f"{owner}_categories"] = np.column_stack([codes for _, codes in coded])
+            self.inputs[owner] = Inputs(categories=[(f"{owner}_labels", values.tolist()) for values, _ in coded])
         if (role := f"{owner}_attributes") in self.by_role:
             arrays[f"{owner}_features"] = finite_features(self.read(role, rows), self.locate(role))
         return arrays
 
 
-def read_tu(place: Path, kind: Kind | None, level: Level | None) -> Draft:
+@contextmanager
+def opened(place: Path) -> Iterator[Files]:
     if place.is_dir():
-        return _draft(_Files(place, [*tu_files(place)]), kind, level)
+        yield Files(place, [*tu_files(place)])
+        return
     with zipfile.ZipFile(place) as archive:
-        members: list[File] = [zipfile.Path(archive, name) for name in archive.namelist() if _role(Path(name).name)]
-        return _draft(_Files(place, members), kind, level)
+        yield Files(place, [zipfile.Path(archive, name) for name in archive.namelist() if _role(Path(name).name)])
 
 
-def _draft(files: _Files, kind: Kind | None, level: Level | None) -> Draft:
-    edges, graph = files.read("A", whole=True), files.read("graph_indicator", whole=True)[:, 0]
-    if edges.shape[1] != 2:
-        raise InputError(f"{files.by_role['A']} has {edges.shape[1]} columns; an edge is two node numbers.")
-    refuse_any(
-        (edges < 1) | (edges > len(graph)),
-        files.locate("A"),
-        lambda row: f"the edge {edges[row].tolist()} has an unknown node; nodes are numbered 1 to {len(graph):,}",
-    )
-    numbers, graph = np.unique(graph, return_inverse=True)
+def read_tu(place: Path, kind: Kind | None, level: Level | None) -> Draft:
+    with opened(place) as files:
+        return _draft(files, kind, level)
+
+
+def _draft(files: Files, kind: Kind | None, level: Level | None) -> Draft:
+    edges, numbers, graph = files.structure()
     level = "node" if level == "node" else "graph"
     role = f"{level}_labels"
     if level == "graph" and "graph_attributes" in files.by_role and (kind == "regression" or role not in files.by_role):
@@ -131,11 +146,12 @@ def _draft(files: _Files, kind: Kind | None, level: Level | None) -> Draft:
         place=str(files.place),
         level=level,
         graph_of_node=graph,
-        edges=edges.T - 1,
+        edges=edges.T,
         locate_edge=files.locate("A"),
         labels=read_labels(targets, kind, str(files.by_role[role])),
         node_arrays=files.arrays("node", len(graph), with_labels=level == "graph"),
         edge_arrays=files.arrays("edge", len(edges)),
+        inputs=files.inputs,
     )
 
 

@@ -1,10 +1,9 @@
 """MoleculeNet's own SMILES tables (Wu et al. 2018), read like a user's and split by scaffold."""
 
-import gzip
 from pathlib import Path
 
 from graphgauge.config import DataConfig
-from graphgauge.data.downloads import fetch
+from graphgauge.data.downloads import fetch, fetch_gzipped
 from graphgauge.data.graphs import Graphs
 from graphgauge.data.own.smiles import SmilesTable
 from graphgauge.data.sources import PublicSource
@@ -27,8 +26,7 @@ class MoleculeNet(PublicSource):
     def download(self) -> None:
         (path,) = self.files()
         if self.name == "tox21":  # served only in compressed form
-            fetch(f"{_URL}/{path.name}.gz", path)
-            path.write_bytes(gzip.decompress(path.read_bytes()))
+            fetch_gzipped(f"{_URL}/{path.name}.gz", path)
         else:
             fetch(f"{_URL}/{path.name}", path)
 
