@@ -9,9 +9,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-import psutil
-
 from graphgauge.records import Outcome
+from graphgauge.studies.headroom import usable_memory_mb
 
 _PROBE_LOOPS = 200_000  # a few milliseconds
 
@@ -23,23 +22,6 @@ def usable_cores() -> int:
         quota, period = map(int, Path("/sys/fs/cgroup/cpu.max").read_text().split())
         cores = min(cores, math.ceil(quota / period))
     return cores
-
-
-def usable_memory_mb() -> float:
-    total = psutil.virtual_memory().total
-    with contextlib.suppress(OSError, ValueError):
-        total = min(total, int(Path("/sys/fs/cgroup/memory.max").read_text()))
-    return total / 2**20
-
-
-def available_memory_mb() -> float:
-    """What new processes could take now. Within a container's limit, its idle file cache counts as free."""
-    available = psutil.virtual_memory().available
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        limit, used = (int(Path(f"/sys/fs/cgroup/memory.{name}").read_text()) for name in ("max", "current"))
-        stat = dict(map(str.split, Path("/sys/fs/cgroup/memory.stat").read_text().splitlines()))
-        available = min(available, limit - used + int(stat["inactive_file"]))
-    return available / 2**20
 
 
 def cpu_name() -> str:
