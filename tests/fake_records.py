@@ -2,8 +2,11 @@
 
 import numpy as np
 
+from graphgauge.analysis.comparisons import compare_tasks
 from graphgauge.identity import digest
+from graphgauge.predictions import Predictions
 from graphgauge.records import Epoch, Index, Label, Outcome, Record
+from graphgauge.report.tables import summary_table
 from graphgauge.results import Results
 
 CONFIG = {
@@ -58,6 +61,7 @@ def fake_record(
         "varied": varied,
         "recipe": "paper",
         "version_id": digest(task, variant),
+        "point": None,
         "levels": {},
         "margin": None,
     }
@@ -97,6 +101,19 @@ def fake_variant(variant, scores, **fields):
         fake_record(variant, seed, score, **(fields | (failure if score is None else {})))
         for seed, score in enumerate(scores)
     ]
+
+
+def fake_predictor(variant, errors, **fields):
+    """A run for each row of `errors`, [seeds, test graphs], with its predictions and their MAE."""
+    records = []
+    for seed, row in enumerate(np.asarray(errors, float)):
+        predictions = Predictions(np.arange(len(row)), np.zeros((len(row), 1)), row[:, None])
+        records.append(fake_record(variant, seed, np.abs(row).mean(), test_predictions=predictions.encode(), **fields))
+    return records
+
+
+def summary_of(records):
+    return summary_table(compare_tasks(records))
 
 
 def fake_epochs(val_scores, train_losses=None):

@@ -1,13 +1,17 @@
 import pytest
 
-from fake_records import fake_ablation, fake_epochs, fake_record, fake_variant
+from fake_records import fake_ablation, fake_epochs, fake_record, fake_variant, summary_of
 from graphgauge.analysis.grouping import VariantRuns, group_by_task
 from graphgauge.report.boards import boards
 from graphgauge.report.curves import seed_curve, settled_range
 from graphgauge.report.plots import draw
 from graphgauge.report.sheet import Sheet, wrapped
 from graphgauge.report.styles import variant_styles
-from graphgauge.report.tables import summary_table
+
+
+@pytest.fixture(autouse=True)
+def without_pdf(monkeypatch):
+    monkeypatch.setattr(Sheet, "pdf", lambda sheet: b"")
 
 
 def curve_of(values):
@@ -51,13 +55,13 @@ def test_plots_show_the_tables_numbers(monkeypatch):
     records += fake_variant("lean", [2.0, 4.0, 6.0], graphs_per_s=1500.0, peak_memory_mb=50.0)
     styles = variant_styles(record.label for record in records)
     runs = {variant.name: variant for variant in group_by_task(records)[0].variants}
-    draw(boards(summary_table(records))[0], runs, styles)
+    draw(boards(summary_of(records))[0], runs, styles)
 
     colour = styles["lean"].colour
     assert [
         [line.get_xydata().round(3).tolist() for line in axes.lines if line.get_color() == colour] for axes in drawn
     ] == [
-        [[[-0.484, 0], [4.484, 0]], [[2, 0]]],
+        [[[-0.484, 0.195], [4.484, 0.195]], [[2, 0.195]]],
         [[[1500, 2], [1500, 6]], [[1500, 4]]],
         [[[50, 2], [50, 6]], [[50, 4]]],
     ]
@@ -68,7 +72,7 @@ def test_many_curves_are_split_over_sheets_with_the_base_on_each(monkeypatch):
     records = fake_ablation({f"v{i}": 0.2 + i / 100 for i in range(30)}, seeds=1, epochs=3)
     styles = variant_styles(record.label for record in records)
     runs = {variant.name: variant for variant in group_by_task(records)[0].variants}
-    plots = draw(boards(summary_table(records))[0], runs, styles)
+    plots = draw(boards(summary_of(records))[0], runs, styles)
     sheets = [plot.png for plot in plots if plot.kind.startswith("validation")]
     assert [len(set(colours)) for colours in sheets] == [8, 8, 8, 8, 2]
     assert {colours[0] for colours in sheets} == {styles["v0"].colour}

@@ -5,9 +5,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from fake_records import fake_epochs, fake_record, fake_variant
+from fake_records import fake_epochs, fake_record, fake_variant, summary_of
 from graphgauge.report.csv_files import write_csv
-from graphgauge.report.tables import epochs_table, runs_table, summary_table
+from graphgauge.report.tables import epochs_table, factorial_table, runs_table
 
 FIRST_COLUMNS = (
     "run_id,study,task,model,variant,seed,split,recipe,status,error,metric,train_score,val_score,test_score,"
@@ -50,7 +50,7 @@ def test_varied_keys_and_details_read_well(written):
             details={"spectral_gap": 1.25, "rejected": 8},
         ),
     ]
-    for table in (runs_table(records), summary_table(records)):
+    for table in (runs_table(records), summary_of(records)):
         assert table.columns.is_unique
         columns = written(table)
         assert [columns[key] for key in keys] == [
@@ -110,11 +110,11 @@ def test_epochs_include_those_of_failed_runs(written):
 def test_summary_by_hand():
     records = [
         *fake_variant("gps", [1.0, 2.0, 3.0, 10.0]),
-        *fake_variant("lean", [2.0, 4.0, 6.0], graphs_per_s=1500.0, peak_memory_mb=50.0),
+        *fake_variant("lean", [2.0, 4.0, 6.0], graphs_per_s=1500.0, train_s=400.0, peak_memory_mb=50.0),
         fake_record("lean", 3, status="oom", peak_memory_mb=9000.0),
         fake_record("lean", 4, status="skipped"),
     ]
-    base, lean = summary_table(records).to_dict("records")
+    base, lean = summary_of(records).to_dict("records")
     half_width = 4.302653 / 3**0.5  # differences 1, 2, 3; t with 2 degrees of freedom
     expected = {
         "runs_ok": 3,
@@ -129,6 +129,7 @@ def test_summary_by_hand():
         "effect_high": 2 + half_width,
         "verdict": "unresolved",
         "throughput_ratio": 1.5,
+        "time_ratio": 2,
         "memory_ratio": 0.25,
     }
     assert {name: lean[name] for name in expected} == pytest.approx(expected, abs=1e-6)
@@ -143,7 +144,7 @@ def test_each_task_has_its_own_base_and_direction():
         for variant, scores in [("gps", [0.5, 0.6, 0.7]), ("other", [0.61, 0.70, 0.81])]
         for record in fake_variant(variant, scores, task=task, metric=metric)
     ]
-    summary = summary_table(records)
+    summary = summary_of(records)
     assert list(summary["task"]) == ["zinc", "zinc", "hiv", "hiv"]
     assert list(summary["verdict"]) == [None, "worse", None, "better"]
 
@@ -156,16 +157,21 @@ def test_summary_leaves_empty_what_it_cannot_know(written):
         *fake_variant("rmse", [0.4], metric="rmse"),
         *fake_variant("no-base", [0.4], task="other"),
     ]
-    columns = written(summary_table(records))
+    columns = written(summary_of(records))
     assert columns["test_mean"] == ["0.2", "0.3", "", "0.4", "0.4"]
     assert columns["test_std"] == columns["effect_low"] == [""] * 5
     assert columns["verdict"] == ["", "unresolved", "", "", ""]
-    assert columns["pairs"] == ["", "1", "0", "0", ""]
+    assert columns["pairs"] == ["", "1", "0", "", ""]
 
 
 @pytest.mark.parametrize(
     ("heading", "table"),
-    [("runs.csv", runs_table), ("epochs.csv", epochs_table), ("summary.csv", summary_table)],
+    [
+        ("runs.csv", runs_table),
+        ("epochs.csv", epochs_table),
+        ("summary.csv", summary_of),
+        ("factorial.csv", factorial_table),
+    ],
 )
 def test_docs_describe_every_column(heading, table):
     docs = (Path(__file__).parents[2] / "docs" / "results.md").read_text(encoding="utf-8")

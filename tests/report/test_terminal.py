@@ -3,15 +3,14 @@ import io
 import pytest
 from rich.console import Console
 
-from fake_records import fake_variant
+from fake_records import fake_variant, summary_of
 from graphgauge.report.formats import ScoreFormat
-from graphgauge.report.tables import summary_table
 from graphgauge.report.terminal import print_summary
 
 
 def printed(records, width=80):
     stream = io.StringIO()
-    print_summary(summary_table(records), Console(file=stream, width=width, color_system=None))
+    print_summary(summary_of(records), Console(file=stream, width=width, color_system=None))
     return stream.getvalue()
 
 
@@ -24,7 +23,7 @@ def test_numbers_are_whole_at_any_width(width):
         assert number in text
     assert text.isascii()
     assert max(map(len, text.splitlines())) <= max(width, 80)
-    assert text.count("variant ") == (2 if width == 200 else 3)  # table headings, and the note on effects
+    assert text.count("variant ") == {40: 4, 80: 4, 200: 2}[width]  # table headings, and the note on effects
 
 
 def test_names_are_not_markup():
@@ -55,8 +54,8 @@ def test_failures_and_lost_pairs_are_shown():
 
 def test_metrics_get_separate_tables():
     text = printed(fake_variant("gps", [0.1]) + fake_variant("other", [0.2], metric="rmse"))
-    assert "zinc: test MAE" in text
-    assert "zinc: test RMSE" in text
+    assert "zinc (mae): test MAE" in text
+    assert "zinc (rmse): test RMSE" in text
     assert "+0.1" not in text
 
 

@@ -8,19 +8,23 @@ import pandas as pd
 import pytest
 
 from fake_records import fake_ablation, fake_record, fake_results, fake_variant
+from graphgauge.api.reporting import write_report
 from graphgauge.errors import InputError
-from graphgauge.report import write_report
-from graphgauge.results import Results
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def report_of(folder, records, **options):
-    return write_report(fake_results(folder / "results", records, **options), folder / "report")
+    return write_report(fake_results(folder / "results", records, **options).folder, folder, name="it")
 
 
-def pictures(folder):
-    return sorted(path.name for path in (folder / "report").glob("*.png"))
+def pictures(folder, suffix="png"):
+    return sorted(path.name for path in (folder / "reports" / "it").glob(f"*.{suffix}"))
+
+
+@pytest.fixture
+def quick_pdf(monkeypatch):
+    monkeypatch.setattr("graphgauge.report.sheet.Sheet.pdf", lambda sheet: b"")
 
 
 def test_a_study_ends_in_tables_figures_and_a_self_contained_page(tmp_path):
@@ -38,7 +42,11 @@ def test_a_study_ends_in_tables_figures_and_a_self_contained_page(tmp_path):
     kinds = ["effects", "loss", "memory", "throughput", "validation"]
     assert pictures(tmp_path) == [f"zinc-{kind}.png" for kind in kinds]
     for name in pictures(tmp_path):
-        assert base64.b64encode((tmp_path / "report" / name).read_bytes()).decode() in html
+        assert base64.b64encode(report.page.with_name(name).read_bytes()).decode() in html
+        pdf = report.page.with_name(name).with_suffix(".pdf").read_bytes()
+        assert pdf.startswith(b"%PDF") and b"/Type3" not in pdf
+    effects = pd.read_csv(report.page.parent / "tables" / "zinc-effects.csv")
+    assert list(effects["effect_high"]) == pytest.approx(list(report.summary["effect_high"]), nan_ok=True)
     assert not re.search(r'(src|href)="(?!data:|#)', html)
     for expected in [
         "Which part?",
@@ -49,6 +57,8 @@ def test_a_study_ends_in_tables_figures_and_a_self_contained_page(tmp_path):
         "<td>later</td><td>0, 1, 2</td>",
         "model.width=4096",
         "Example CPU",
+        f"graphgauge rerun {records[0].run_id}",
+        "Rampasek 2022",
     ]:
         assert expected in html
 
@@ -65,7 +75,7 @@ def test_a_study_ends_in_tables_figures_and_a_self_contained_page(tmp_path):
     ],
     ids=["one epoch", "2000 epochs", "all failed", "zeros, no base", "two metrics", "extremes"],
 )
-def test_unusual_studies(tmp_path, records, figures):
+def test_unusual_studies(tmp_path, quick_pdf, records, figures):
     html = report_of(tmp_path, records).page.read_text(encoding="utf-8")
     assert len(pictures(tmp_path)) == figures
     assert not re.search(r"\b(None|nan|NA)\b", re.sub(r'src="[^"]*"|became nan', "", html))
@@ -84,23 +94,25 @@ def test_names_stay_text_whatever_the_users_matplotlib_settings(tmp_path):
     assert len(pictures(tmp_path)) == 5
 
 
-def test_a_new_report_removes_its_old_figures_and_nothing_else(tmp_path):
+def test_a_new_report_removes_its_old_figures_and_nothing_else(tmp_path, quick_pdf):
     report_of(tmp_path, [fake_record(task=task, graphs_per_s=None) for task in ("a-b", "A/b")])
     assert len(pictures(tmp_path)) == 2
-    (tmp_path / "report" / "a-b-edited.png").write_bytes(b"mine")
+    (tmp_path / "reports" / "it" / "a-b-edited.png").write_bytes(b"mine")
     report_of(tmp_path, [fake_record(graphs_per_s=None)])
     assert pictures(tmp_path) == ["a-b-edited.png", "zinc-memory.png"]
+    assert pictures(tmp_path, "pdf") == ["zinc-memory.pdf"]
+    assert not list((tmp_path / "reports" / "it" / "tables").glob("a-b*"))
 
 
 def test_records_stand_without_an_index(tmp_path):
     results = fake_results(tmp_path, fake_variant("gps", [None]))
     results.index_path.unlink()
-    assert "index.json is missing" in write_report(results, tmp_path).page.read_text(encoding="utf-8")
+    assert "index.json is missing" in write_report(results.folder).page.read_text(encoding="utf-8")
 
 
 def test_no_records_is_bad_input(tmp_path):
     with pytest.raises(InputError, match=re.escape(str(tmp_path / "nothing"))):
-        write_report(Results(tmp_path / "nothing"), tmp_path / "report")
+        write_report(tmp_path / "nothing", tmp_path)
     assert not list(tmp_path.iterdir())
 
 
@@ -108,11 +120,9 @@ def test_heavy_libraries_load_late_or_never(tmp_path):
     fake_results(tmp_path, fake_variant("gps", [0.1, 0.2]) + fake_variant("other", [0.3, 0.5]))
     script = """
 import sys
-from pathlib import Path
 import graphgauge.report.terminal
-from graphgauge.results import Results
 assert not {"matplotlib", "scipy"} & set(sys.modules)
-graphgauge.report.write_report(Results(Path(sys.argv[1])), Path(sys.argv[1]))
-assert not {"torch", "matplotlib.pyplot", "scipy.stats"} & set(sys.modules)
+graphgauge.summarise(sys.argv[1])
+assert not {"torch", "matplotlib.pyplot", "scipy.stats", "sklearn", "optuna"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)

@@ -36,11 +36,6 @@ class Effect:
     test_examples: int | None = None
 
 
-def effect(variant: VariantRuns, base: VariantRuns, standard: Standard | None = None) -> Effect | None:
-    """The variant minus the base. None if they share no finished seed, or did not sit the same test."""
-    return contrast({variant: 1, base: -1}, standard or Standard()) if variant.sits_the_test_of(base) else None
-
-
 def contrast(terms: Mapping[VariantRuns, float], standard: Standard) -> Effect | None:
     """A weighted sum of variants' test scores, over the seeds and splits on which all of them ran ok."""
     draws = sorted(set.intersection(*(set(variant.scored) for variant in terms)))

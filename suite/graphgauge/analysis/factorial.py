@@ -17,13 +17,26 @@ class Term:
     base_levels: dict[str, str]
     weights: dict[VariantRuns, float]
 
+    @property
+    def name(self) -> str:
+        """`attention: none vs dense`, and with a second factor `... x layers: 8 vs 4`."""
+        return " x ".join(f"{_short(key)}: {level} vs {self.base_levels[key]}" for key, level in self.levels.items())
+
+
+def _short(factor: str) -> str:
+    return factor.partition(".")[2] or factor
+
+
+def levels_text(levels: dict[str, str]) -> str:
+    return " and ".join(f"{_short(factor)}={level}" for factor, level in levels.items())
+
 
 def factorial_terms(peers: Peers) -> list[Term]:
     """Empty unless every combination of the levels of two or more factors has a record."""
-    if peers.base is None:
+    if not (cells := [variant for variant in peers.variants if variant.label.levels]):
         return []
-    base_levels = peers.base.label.levels
-    cells = [variant for variant in peers.variants if variant.label.levels.keys() == base_levels.keys()]
+    base_levels = (peers.base if peers.base and peers.base.label.levels else cells[0]).label.levels
+    cells = [cell for cell in cells if cell.label.levels.keys() == base_levels.keys()]
     levels = {factor: list(dict.fromkeys(cell.label.levels[factor] for cell in cells)) for factor in base_levels}
     levels = {factor: names for factor, names in levels.items() if len(names) > 1}
     combinations = {tuple(cell.label.levels[factor] for factor in levels) for cell in cells}

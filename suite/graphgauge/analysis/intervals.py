@@ -1,6 +1,6 @@
 """Means, sample spreads and t intervals. Whatever the values cannot support is None."""
 
-import functools
+import bisect
 import math
 import statistics
 from collections.abc import Sequence
@@ -69,22 +69,16 @@ def seeds_needed(change: float, spread: float, margin: float | None, confidence:
     """The fewest seeds in all that would likely give a verdict, if the change and spread seen so far are true."""
     from scipy.special import nctdtr
 
-    if not spread:
-        return None
-    for seeds in np.split(np.arange(done + 1, MOST_SEEDS + 1), [30, 150]):  # most answers are small
-        critical, error = _critical_values(confidence)[seeds], spread / np.sqrt(seeds)
+    def is_enough(seeds: int) -> bool:
         # The chances that the interval clears zero, stays below the upper margin, and stays above the lower one
-        distances = np.array([abs(change), (margin or 0) - change, (margin or 0) + change])[:, None]
-        clears, below, above = 1 - np.nan_to_num(nctdtr(seeds - 1, (distances / error).clip(0, 1e3), critical))
-        if len(enough := seeds[np.maximum(clears, below + above - 1) >= POWER]):
-            return int(enough[0])
-    return None
+        distances = np.array([abs(change), (margin or 0) - change, (margin or 0) + change])
+        in_errors = (distances * math.sqrt(seeds) / spread).clip(0, 1e3)
+        # Far out in the tail, where the chance of falling short is nil, scipy can give NaN.
+        clears, below, above = 1 - np.nan_to_num(nctdtr(seeds - 1, in_errors, _t_quantile(seeds - 1, confidence)))
+        return max(clears, below + above - 1) >= POWER
 
-
-@functools.cache
-def _critical_values(confidence: float) -> np.ndarray:
-    """By the number of seeds."""
-    return np.array([_t_quantile(seeds - 1, confidence) for seeds in range(MOST_SEEDS + 1)])
+    needed = bisect.bisect_left(range(MOST_SEEDS + 1), True, lo=done + 1, key=is_enough) if spread else math.inf
+    return int(needed) if needed <= MOST_SEEDS else None
 
 
 def _t_quantile(degrees_of_freedom: int, confidence: float) -> float:

@@ -20,6 +20,8 @@ def size_of(record: Record) -> int:
 
 @dataclass(frozen=True)
 class Curve:
+    task: str
+    axis: str
     variant: str
     mode: str
     points: list[Record]  # those that were measured, from small to large
@@ -53,13 +55,14 @@ class Crossing:
 def curves_of(records: Sequence[Record]) -> list[Curve]:
     grouped = defaultdict(list)
     for record in records:
-        assert record.label.point is not None
-        grouped[record.label.variant, record.label.point.mode].append(record)
+        label, point = record.label, record.label.point
+        assert point is not None
+        grouped[label.task, point.axis, label.variant, point.mode].append(record)
     found = []
-    for (variant, mode), points in grouped.items():
+    for key, points in grouped.items():
         points.sort(key=size_of)
         stop = next((point for point in points if point.outcome.status != "ok"), None)
-        found.append(Curve(variant, mode, [point for point in points if point.outcome.status == "ok"], stop))
+        found.append(Curve(*key, [point for point in points if point.outcome.status == "ok"], stop))
     return found
 
 

@@ -5,48 +5,48 @@ from pathlib import Path
 
 import pandas as pd
 
+from graphgauge.analysis.comparisons import compare_tasks
 from graphgauge.analysis.scaling import curves_of
-from graphgauge.errors import InputError
-from graphgauge.records import Record
+from graphgauge.report.boards import boards
+from graphgauge.report.collection import Collection
 from graphgauge.report.csv_files import write_csv
 from graphgauge.report.scaling import curves_table, scaling_table
-from graphgauge.report.tables import epochs_table, runs_table, summary_table
-from graphgauge.results import Results
+from graphgauge.report.tables import epochs_table, factorial_table, runs_table, summary_table
 
 __all__ = ["Report", "write_report"]
 
 
 @dataclass(frozen=True)
 class Report:
-    runs: pd.DataFrame
-    summary: pd.DataFrame
+    tables: dict[str, pd.DataFrame]  # by the names of their CSV files
     page: Path
-    is_scaling: bool = False  # then `runs` has a row for each point, and `summary` for each curve
+
+    @property
+    def runs(self) -> pd.DataFrame:
+        """A row for each run; of a scaling study, for each point."""
+        return self.tables["runs" if "runs" in self.tables else "scaling"]
+
+    @property
+    def summary(self) -> pd.DataFrame:
+        """A row for each task and variant; of a scaling study, for each curve."""
+        return self.tables["summary" if "summary" in self.tables else "curves"]
 
 
-def write_report(results: Results, reports_folder: Path) -> Report:
-    """Writes the CSV files into the results folder, and the page and its figures into `reports_folder`."""
-    records = results.current()
-    if not records:
-        raise InputError(f"{results.folder} holds no runs to report. Expected a folder such as results/NAME.")
-    if records[0].label.point is not None:
-        return _write_scaling_report(records, results, reports_folder)
-    runs, summary = runs_table(records), summary_table(records)
-    write_csv(runs, results.folder / "runs.csv")
-    write_csv(epochs_table(records), results.folder / "epochs.csv")
-    write_csv(summary, results.folder / "summary.csv")
+def write_report(collection: Collection, folder: Path, csv_folder: Path) -> Report:
+    """Writes the tidy tables into `csv_folder`, and the page with its figures and tables into `folder`."""
+    runs = [record for record in collection.records if record.label.point is None]
+    points = [record for record in collection.records if record.label.point is not None]
+    tasks, curves = compare_tasks(runs), curves_of(points)
+    tables: dict[str, pd.DataFrame] = {}
+    if runs or not points:
+        tables |= {"runs": runs_table(runs), "epochs": epochs_table(runs), "summary": summary_table(tasks)}
+        tables["factorial"] = factorial_table(tasks)
+    if points:
+        tables |= {"scaling": scaling_table(points), "curves": curves_table(curves)}
+    for name, table in tables.items():
+        write_csv(table, csv_folder / f"{name}.csv")
 
     from graphgauge.report.page import write_page  # matplotlib is slow to import, and tables need none of it
 
-    return Report(runs, summary, write_page(records, summary, results.index(), reports_folder))
-
-
-def _write_scaling_report(records: list[Record], results: Results, reports_folder: Path) -> Report:
-    found = curves_of(records)
-    points, summary = scaling_table(records), curves_table(found)
-    write_csv(points, results.folder / "scaling.csv")
-    write_csv(summary, results.folder / "curves.csv")
-
-    from graphgauge.report.scaling_page import write_scaling_page
-
-    return Report(points, summary, write_scaling_page(records, found, summary, results.index(), reports_folder), True)
+    shown = boards(tables["summary"], tables["factorial"]) if runs else []
+    return Report(tables, write_page(collection, [each.task for each in tasks], shown, curves, folder))

@@ -1,23 +1,22 @@
 """What a reader has to know before quoting the numbers."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from graphgauge.analysis.grouping import TaskRuns, VariantRuns
-from graphgauge.records import Index, Label, Record
-from graphgauge.report.formats import counted, listed
-
-
-def missing_runs(records: Sequence[Record], index: Index | None) -> list[tuple[Label, list[int]]]:
-    """The seeds that the study asked for and that have no record, by variant."""
-    if index is None:
-        return []
-    done = {(record.label.version_id, record.seed) for record in records}
-    absent = [(label, [seed for seed in index.seeds if (label.version_id, seed) not in done]) for label in index.labels]
-    return [(label, seeds) for label, seeds in absent if seeds]
+from graphgauge.analysis.grouping import Peers, TaskRuns, VariantRuns
+from graphgauge.config.base import is_import_path, setting_text
+from graphgauge.records import Record
+from graphgauge.report.collection import Collection
+from graphgauge.report.formats import counted, in_sentence, listed
 
 
-def study_cautions(records: Sequence[Record], index: Index | None) -> Iterator[str]:
+def study_cautions(collection: Collection) -> Iterator[str]:
+    yield from collection.notes
+    for noun, is_scaling in (("run", False), ("point", True)):
+        if missing := sum(len(seeds) for label, seeds in collection.missing if bool(label.point) == is_scaling):
+            yield f"The study is incomplete: it lacks {counted(missing, noun)}."
+
+    records = [record for record in collection.records if record.label.point is None]
     statuses = Counter(record.outcome.status for record in records if record.outcome.status != "ok")
     if statuses:
         kinds = ", ".join(f"{count} {status}" for status, count in statuses.items())
@@ -25,10 +24,6 @@ def study_cautions(records: Sequence[Record], index: Index | None) -> Iterator[s
             f"{statuses.total()} of {counted(len(records), 'run')} did not finish ({kinds}). Means and "
             "effects cover the ok runs only, which flatters a variant that fails on its bad seeds."
         )
-    if index is None:
-        yield "index.json is missing or damaged, so this shows the newest version of each variant on record."
-    if missing := sum(len(seeds) for _, seeds in missing_runs(records, index)):
-        yield f"The study is incomplete: it lacks {counted(missing, 'run')}."
 
     timed = [record for record in records if record.outcome.status == "ok"]
     jobs = sorted({record.jobs for record in timed})
@@ -38,8 +33,12 @@ def study_cautions(records: Sequence[Record], index: Index | None) -> Iterator[s
             f"Timings were taken with {sharing} jobs sharing the machine, so throughput is lower and noisier "
             "than it would be alone. For timings to publish, run the study under a new name with --jobs 1."
         )
-    if len({(record.device, record.threads, *sorted(record.environment.items())) for record in timed}) > 1:
+    if len({(record.device, record.threads, *_installation(record)) for record in timed}) > 1:
         yield "The runs differ in hardware, threads or library versions, so their timings may not compare."
+
+
+def _installation(record: Record) -> list[tuple[str, str]]:
+    return sorted(fact for fact in record.environment.items() if not fact[0].startswith("commit"))
 
 
 def task_cautions(task: TaskRuns) -> Iterator[str]:
@@ -48,24 +47,35 @@ def task_cautions(task: TaskRuns) -> Iterator[str]:
         yield f"The paper's recipe was modified for {which}, so these scores do not replicate published ones."
     if unscored := [variant for variant in task.variants if len(variant.values("test_score")) < len(variant.ok)]:
         yield f"Some ok runs of {_names(unscored)} have no test score, and enter no mean score or effect."
-    yield from _unlike_the_base(task)
+    if len(task.peers) > 1:
+        yield (
+            f"The variants of {task.name} were scored on different data or by different metrics. "
+            "Each is compared only with those that share both, and the others' scores are no yardstick for it."
+        )
+    for peers in task.peers:
+        yield from _margin_stated_late(peers)
+        yield from _other_code(peers)
     yield from _unfused(task)
 
 
-def _unlike_the_base(task: TaskRuns) -> Iterator[str]:
-    if (base := task.base) is None:
-        return
-    if other := [variant for variant in task.variants if variant.metric != base.metric]:
-        yield f"Scored by another metric than the base, and so not compared with it: {_names(other)}."
-    if other := [variant for variant in task.variants if _data_settings(variant) != _data_settings(base)]:
+def _margin_stated_late(peers: Peers) -> Iterator[str]:
+    if peers.margin and any(run.margin_when_run != peers.margin for one in peers.variants for run in one.ok):
         yield (
-            f"The data settings of {_names(other)} differ from the base's, so an effect may reflect "
-            "a different test set as well as a different model."
+            f"The margin of {peers.margin:g} was not stated before all the runs were made. "
+            "A margin chosen after seeing the scores does not show equivalence."
         )
 
 
-def _data_settings(variant: VariantRuns) -> dict[str, object]:
-    return {key: value for key, value in variant.config.items() if key.startswith("data.")}
+def _other_code(peers: Peers) -> Iterator[str]:
+    def own_parts(variant: VariantRuns) -> set[str]:
+        """A user's parts are in the code hash too, and differ on purpose."""
+        model = (value for key, value in variant.config.items() if key.startswith("model."))
+        return {text for text in map(setting_text, model) if is_import_path(text)}
+
+    if (base := peers.base) is not None:
+        other = [one for one in peers.variants if one.records[0].code_hash != base.records[0].code_hash]
+        if other := [variant for variant in other if own_parts(variant) == own_parts(base)]:
+            yield f"Other code than the base's ran {_names(other)}, so the effect includes that change of code."
 
 
 def _unfused(task: TaskRuns) -> Iterator[str]:
@@ -89,4 +99,4 @@ def _unfused(task: TaskRuns) -> Iterator[str]:
 
 
 def _names(variants: list[VariantRuns]) -> str:
-    return listed([variant.name for variant in variants])
+    return listed([in_sentence(variant.name) for variant in variants])

@@ -11,12 +11,16 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
+    write_text(path, csv_text(table))
+
+
+def csv_text(table: pd.DataFrame) -> str:
     safe = table.copy()
     for name in table.columns:
         if not pd.api.types.is_numeric_dtype(table[name]):
             # Not Series.map, which would turn the integers of a mixed column into floats.
             safe[name] = pd.Series([_as_text(cell) for cell in table[name]], table.index, dtype=object)
-    write_text(path, safe.to_csv(index=False, lineterminator="\n"))
+    return safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\n")
 
 
 def _as_text(cell: Any) -> Any:

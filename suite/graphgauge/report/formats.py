@@ -1,9 +1,12 @@
 """How numbers and lists are written for people. An unmeasured value is an empty string."""
 
 import math
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
+
+from graphgauge.identity import digest
 
 _ACRONYMS = {"mae", "rmse", "roc", "auc", "ap", "f1", "mrr"}
 
@@ -63,8 +66,19 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
+def in_sentence(name: str) -> str:
+    """In quotes if it could be read as several names."""
+    return f'"{name}"' if "," in name or " and " in name else name
+
+
 def listed(names: Sequence[str], at_most: int = 6) -> str:
     """`a, b and c`, or `a, b and 7 more`."""
     if len(names) > at_most:
         names = [*names[: at_most - 1], f"{len(names) - at_most + 1} more"]
     return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def slug(name: str) -> str:
+    """A file name that no other name gets, even where the file system ignores case."""
+    plain = re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-")
+    return plain if plain == name else f"{plain or 'task'}-{digest(name)[:6]}"

@@ -20,7 +20,7 @@ _LATEX_SYMBOLS = {
 }  # fmt: skip
 _COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _LATEX_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))
-_GREEK_IN_LATEX = "αβγδεζηθικμνξπρστυφχψωΓΔΘΞΠΣΦΨΩ"
+_GREEK_IN_LATEX = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 _SIGNED_NUMBER = re.compile(r"(?<![\w.-])-(?=\d)")
 
 
@@ -79,7 +79,7 @@ def _latex_character(character: str) -> str:
     if character.isascii() and character.isprintable():
         return character
     if character in _GREEK_IN_LATEX:
-        name = unicodedata.name(character).split()[-1]
+        name = unicodedata.name(character).split()[-1].replace("LAMDA", "LAMBDA")
         return f"$\\{name.title() if character.isupper() else name.lower()}$"
     parts = unicodedata.normalize("NFD", character)
     if parts[0].isascii() and parts[1:] in _LATEX_ACCENTS:

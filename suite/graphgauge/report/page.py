@@ -1,76 +1,128 @@
-"""The HTML page, and its figures as files beside it."""
+"""The HTML page, and its figures and tables as files beside it."""
 
 import base64
 import re
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import jinja2
-import pandas as pd
 
-from graphgauge.analysis.grouping import TaskRuns, group_by_task
+from graphgauge.analysis.grouping import TaskRuns
+from graphgauge.analysis.scaling import FITTED_POINTS, Curve
 from graphgauge.config.base import setting_text
 from graphgauge.files import atomic_writer, write_text
-from graphgauge.identity import digest
-from graphgauge.records import Index, Record
-from graphgauge.report.boards import Board, boards
-from graphgauge.report.cautions import missing_runs, study_cautions, task_cautions
+from graphgauge.records import Record
+from graphgauge.report.boards import Board
+from graphgauge.report.cautions import study_cautions, task_cautions
+from graphgauge.report.collection import Collection
+from graphgauge.report.csv_files import csv_text
 from graphgauge.report.diagnostics import draw_diagnostics
+from graphgauge.report.exhibits import costs_exhibit, effects_exhibit, factorial_exhibit, leaderboard
 from graphgauge.report.findings import findings
-from graphgauge.report.formats import counted
-from graphgauge.report.plots import Plot, draw
-from graphgauge.report.styles import variant_styles
+from graphgauge.report.formats import counted, slug
+from graphgauge.report.markup import Table, as_latex, as_markdown, latex_document
+from graphgauge.report.plots import draw
+from graphgauge.report.published import published_exhibit
+from graphgauge.report.scaling_page import scaling_sections
+from graphgauge.report.sheet import Plot
+from graphgauge.report.styles import Style, variant_styles
+from graphgauge.report.tuning import TuningSection, tuning_sections
 
-_FIGURE_IN_PAGE = re.compile(rb'<img data-file="([a-z0-9-]+\.png)"')
+_FILE_OF_PAGE = re.compile(rb'<meta name="file" content="((?:tables/)?[a-z0-9-]+\.[a-z]+)">')
 
 
 @dataclass(frozen=True)
 class _Section:
-    heading: str
-    anchor: str
+    """What the page shows of one board."""
+
     board: Board
     findings: list[str]
-    cautions: list[str]
+    effects: Table
+    factorial: Table | None
+    costs: Table | None
+    published: Table | None
     plots: list[Plot]
 
-    def file_name(self, plot: Plot) -> str:
-        return f"{self.anchor}-{plot.kind}.png"
+    @classmethod
+    def of(cls, board: Board, task: TaskRuns, styles: Mapping[str, Style]) -> "_Section":
+        runs = {variant.name: variant for variant in task.variants}
+        return cls(
+            board,
+            findings(board),
+            effects_exhibit(board),
+            factorial_exhibit(board),
+            costs_exhibit(board),
+            published_exhibit(board, runs),
+            _named(board.heading, draw(board, runs, styles)),
+        )
 
 
-def write_page(records: Sequence[Record], summary: pd.DataFrame, index: Index | None, folder: Path) -> Path:
-    tasks = {task.name: task for task in group_by_task(records)}
-    # From the index, so that colours stay as they are while the remaining runs come in.
-    styles = variant_styles(index.labels if index else [record.label for record in records])
-    all_boards = boards(summary)
-    boards_of_task = Counter(board.task for board in all_boards)
-    sections = []
-    for board in all_boards:
-        task = tasks[board.task]
-        heading = board.task if boards_of_task[board.task] == 1 else f"{board.task} ({board.metric})"
-        plots = draw(board, {variant.name: variant for variant in task.variants}, styles)
-        plots += draw_diagnostics(task)
-        sections.append(_Section(heading, _slug(heading), board, findings(board), [*task_cautions(task)], plots))
+def _named(heading: str, plots: list[Plot]) -> list[Plot]:
+    return [replace(plot, kind=f"{slug(heading)}-{plot.kind}") for plot in plots]
 
+
+def _tuning(folders: list[Path], styles: Mapping[str, Style]) -> list[TuningSection]:
+    sections: dict[str, TuningSection] = {}
+    for number, folder in enumerate(folders, start=1):
+        for section in tuning_sections(folder, styles):
+            heading = f"{section.heading} (folder {number})" if section.heading in sections else section.heading
+            sections[heading] = replace(section, heading=heading, plots=_named(heading, section.plots))
+    return list(sections.values())
+
+
+def write_page(
+    collection: Collection, tasks: Sequence[TaskRuns], boards: Sequence[Board], curves: Sequence[Curve], folder: Path
+) -> Path:
+    # From the labels, so that colours stay as they are while the remaining runs come in.
+    styles, by_name = variant_styles(collection.labels), {task.name: task for task in tasks}
+    sections = [_Section.of(board, by_name[board.task], styles) for board in boards]
+    diagnostics = [plot for task in tasks for plot in _named(task.name, draw_diagnostics(task))]
+    scaling, ranking = scaling_sections(curves, styles), leaderboard(boards) if boards else None
+    tuning = _tuning(collection.folders, styles)
+
+    tables = [ranking, *(part.table for part in scaling)]
+    tables += [table for part in sections for table in (part.effects, part.factorial, part.costs, part.published)]
+    plots = [*diagnostics, *(plot for parts in (sections, scaling, tuning) for part in parts for plot in part.plots)]
+    files = dict(_files(plots, [table for table in tables if table]))
     html = template("page.html.jinja").render(
-        study=index.study if index else records[0].study,
-        description=index.description if index else "",
-        records=records,
-        tasks=list(tasks.values()),
+        collection=collection,
+        files=files,
+        tasks=tasks,
         sections=sections,
+        leaderboard=ranking,
+        diagnostics=diagnostics,
+        scaling=scaling,
+        tuning=tuning,
+        fitted_points=FITTED_POINTS,
         styles=styles,
-        cautions=list(study_cautions(records, index)),
-        missing=missing_runs(records, index),
-        environment=environment_of(records),
+        task_cautions={task.name: list(dict.fromkeys(task_cautions(task))) for task in tasks},
+        cautions=list(study_cautions(collection)),
+        failures=_failures(collection.records),
+        environment=_environment(collection.records),
     )
-    return publish(html, {section.file_name(plot): plot.png for section in sections for plot in section.plots}, folder)
+    return _publish(html, files, folder)
 
 
-def publish(html: str, figures: dict[str, bytes], folder: Path) -> Path:
+def _files(plots: list[Plot], tables: list[Table]) -> Iterator[tuple[str, bytes]]:
+    for plot in plots:
+        yield from ((f"{plot.kind}.png", plot.png), (f"{plot.kind}.pdf", plot.pdf))
+    for table in tables:
+        texts = {"csv": csv_text(table.data), "md": as_markdown(table), "tex": as_latex(table)}
+        yield from ((f"tables/{table.name}.{suffix}", text.encode()) for suffix, text in texts.items())
+    yield "tables/all.tex", latex_document(tables).encode()
+
+
+def _publish(html: str, files: dict[str, bytes], folder: Path) -> Path:
+    """Removes only files that the earlier page names: any other in the folder is the user's."""
     page = folder / "index.html"
-    _replace_figures(page, figures)
+    earlier = {name.decode() for name in _FILE_OF_PAGE.findall(page.read_bytes())} if page.exists() else set()
+    for name, content in files.items():
+        with atomic_writer(folder / name) as stream:
+            stream.write(content)
+    for name in earlier - files.keys():
+        (folder / name).unlink(missing_ok=True)
     write_text(page, html)
     return page
 
@@ -92,20 +144,14 @@ def template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def _slug(name: str) -> str:
-    """A file name that no other name gets, even where the file system ignores case."""
-    slug = re.sub(r"[^a-z0-9]+", "-", name.lower())[:60].strip("-")
-    return slug if slug == name else f"{slug or 'task'}-{digest(name)[:6]}"
-
-
-def _replace_figures(page: Path, figures: dict[str, bytes]) -> None:
-    """Removes only files that the earlier page names: any other picture in the folder is the user's."""
-    earlier = {name.decode() for name in _FIGURE_IN_PAGE.findall(page.read_bytes())} if page.exists() else set()
-    for name, png in figures.items():
-        with atomic_writer(page.with_name(name)) as stream:
-            stream.write(png)
-    for name in earlier - figures.keys():
-        page.with_name(name).unlink(missing_ok=True)
+def _failures(records: Sequence[Record]) -> list[list[Record]]:
+    """The runs of a variant that ended alike stand together. A scaling curve's end is a finding, and not here."""
+    grouped: dict[tuple[str | None, ...], list[Record]] = {}
+    for record in records:
+        label, outcome = record.label, record.outcome
+        if outcome.status != "ok" and label.point is None:
+            grouped.setdefault((label.task, label.variant, outcome.status, outcome.error), []).append(record)
+    return list(grouped.values())
 
 
 def _config_differences(task: TaskRuns) -> dict[str, Any]:
@@ -123,7 +169,7 @@ def _config_differences(task: TaskRuns) -> dict[str, Any]:
     return {"reference": reference, "variants": variants}
 
 
-def environment_of(records: Sequence[Record]) -> dict[str, str]:
+def _environment(records: Sequence[Record]) -> dict[str, str]:
     """Every value that any run had, so that a study finished on a second machine shows both."""
     seen: dict[str, dict[str, None]] = {}
     for record in records:

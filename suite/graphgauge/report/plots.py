@@ -3,11 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 
+import numpy as np
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 from graphgauge.analysis.grouping import VariantRuns
-from graphgauge.report.boards import Board
+from graphgauge.report.boards import Board, Row
 from graphgauge.report.curves import Curve, seed_curve, settled_range
 from graphgauge.report.formats import direction, metric_name
 from graphgauge.report.sheet import LINE_HEIGHT, Plot, Sheet, house_style, line_count, text_width, wrapped
@@ -15,46 +16,77 @@ from graphgauge.report.styles import COLOURS, Style
 
 _LOG_FROM_RATIO = 20
 _MARKERS_PER_CURVE = 6
+_GREY = "#555555"
+_INTERVAL_KEY = (
+    ("95% over seeds", "effect_low", Style(_GREY, "", "-")),
+    ("95% over test examples", "test_set_low", Style(_GREY, "", ":")),
+)
 
 
 def draw(board: Board, runs: Mapping[str, VariantRuns], styles: Mapping[str, Style]) -> list[Plot]:
     """Only the plots that have something to show. `runs` and `styles` are by variant name."""
     with house_style():
-        return [*_effects(board, styles), *_learning(board, runs, styles), *_costs(board, styles)]
+        return [*_effects(board, styles), *_factorial(board), *_learning(board, runs, styles), *_costs(board, styles)]
 
 
 def _effects(board: Board, styles: Mapping[str, Style]) -> Iterator[Plot]:
-    if not board.compared:
-        return
-    rows = [row for row in board.rows if not row["is_base"]]
-    names = [wrapped(row["variant"], 28) for row in rows]
-    row_height = LINE_HEIGHT * max(map(line_count, names)) + (0.2 if len(rows) < 8 else 0.04)
-    title = f"{board.task}: effect against {board.compared[0]['base']}"
-    left = min(max(map(text_width, names)) + 0.25, 3.2)
-    sheet = Sheet(title, {}, left=left, height=row_height * len(rows))
+    if board.compared:
+        rows = [
+            (row["variant"], styles[row["variant"]], row, board.cells(row)["verdict"])
+            for row in board.rows
+            if not row["is_base"]
+        ]
+        title = f"{board.heading}: effect against {board.compared[0]['base']}"
+        yield _forest(board, title, rows).plot("effects", "effects")
+
+
+def _factorial(board: Board) -> Iterator[Plot]:
+    if any(term["effect"] is not None for term in board.terms):
+        # A term is no variant, so it takes no variant's colour.
+        rows = [
+            (
+                term["term"].replace(" x ", "\nx "),
+                Style(_GREY, "o" if term["factors"] == 1 else "s", "-"),
+                term,
+                "unpaired",
+            )
+            for term in board.terms
+        ]
+        yield _forest(board, f"{board.heading}: main effects and interactions", rows).plot("factorial", "factorial")
+
+
+def _forest(board: Board, title: str, rows: list[tuple[str, Style, Row, str]]) -> Sheet:
+    """A line for each name, style and effect, or else the word that says why there is no effect."""
+    names = ["\n".join(wrapped(line, 32) for line in name.split("\n")) for name, *_ in rows]
+    heights = np.array([LINE_HEIGHT * line_count(name) + (0.2 if len(rows) < 8 else 0.06) for name in names])
+    places = heights.cumsum() - heights / 2  # in inches from the top
+    key = {
+        name: style for name, column, style in _INTERVAL_KEY if any(row[column] is not None for _, _, row, _ in rows)
+    }
+    sheet = Sheet(title, key, left=min(max(map(text_width, names)) + 0.25, 3.2), height=heights.sum())
     axes = sheet.axes
     axes.axvline(0, color="#222222", linewidth=1)
-    for position, row in enumerate(rows):
+    if board.margin:
+        axes.axvspan(-board.margin, board.margin, color="#ececec", linewidth=0, zorder=0)
+    for place, (_, style, row, standing) in zip(places, rows, strict=True):
         if row["effect"] is None:
-            standing = board.cells(row)["verdict"]
-            across = axes.get_yaxis_transform()
-            axes.text(0.02, position, standing, va="center", backgroundcolor="white", transform=across)
+            axes.text(0.02, place, standing, va="center", backgroundcolor="white", transform=axes.get_yaxis_transform())
             continue
-        style = styles[row["variant"]]
         if row["effect_low"] is not None:
-            axes.plot([row["effect_low"], row["effect_high"]], [position] * 2, color=style.colour, linewidth=2)
+            axes.plot([row["effect_low"], row["effect_high"]], [place] * 2, color=style.colour, linewidth=2)
+        if row["test_set_low"] is not None:
+            ends = [row["test_set_low"], row["test_set_high"]]
+            axes.plot(ends, [place + 0.075] * 2, color=_GREY, linewidth=1.1, linestyle=":")
         face = "white" if row["verdict"] == "unresolved" else style.colour
-        axes.plot(row["effect"], position, marker=style.marker, color=style.colour, markerfacecolor=face)
-    axes.set_yticks(range(len(rows)), names, fontsize=10)
-    axes.set_ylim(len(rows) - 0.5, -0.5)
+        axes.plot(row["effect"], place, marker=style.marker, color=style.colour, markerfacecolor=face)
+    axes.set_yticks(places, names, fontsize=10)
+    axes.set_ylim(heights.sum(), 0)
     axes.tick_params(axis="y", length=0)
     axes.grid(visible=False, axis="y")
     axes.spines["left"].set_visible(False)
     _linear_ticks(axes.xaxis, at_most=4)
-    shown = ", 95% interval" if any(row["effect_low"] is not None for row in rows) else ""
-    better_side = "right" if board.higher_is_better else "left"
-    sheet.label_x(f"change in {board.score_name}{shown} ({better_side} is better)")
-    yield sheet.plot("effects", "effects")
+    sheet.label_x(f"change in {board.score_name} ({'right' if board.higher_is_better else 'left'} is better)")
+    return sheet
 
 
 def _learning(board: Board, runs: Mapping[str, VariantRuns], styles: Mapping[str, Style]) -> Iterator[Plot]:
@@ -74,7 +106,7 @@ def _learning(board: Board, runs: Mapping[str, VariantRuns], styles: Mapping[str
         for field, (kind, quantity) in quantities.items():
             if not (shown := {name: curves[field][name] for name in group if name in curves[field]}):
                 continue
-            title = f"{board.task}: {quantity}"
+            title = f"{board.heading}: {quantity}"
             if len(groups) > 1:
                 kind, title = f"{kind}-{number}", f"{title} ({number} of {len(groups)})"
             yield _curves_sheet(title, quantity, shown, styles).plot(kind, "curves")
@@ -113,13 +145,15 @@ def _curves_sheet(title: str, quantity: str, curves: Mapping[str, Curve], styles
 
 
 def _costs(board: Board, styles: Mapping[str, Style]) -> Iterator[Plot]:
+    if board.data and len(board.rows) == 1:  # a study of the data alone would get two plots of one point for each
+        return
     for kind, column, quantity in (
         ("throughput", "graphs_per_s", "training throughput (graphs/s)"),
         ("memory", "peak_memory_mb", "peak memory (MB)"),
     ):
         if not (rows := [row for row in board.scored if row[column] is not None]):
             continue
-        title = f"{board.task}: score against {kind}"
+        title = f"{board.heading}: score against {kind}"
         sheet = Sheet(title, {row["variant"]: styles[row["variant"]] for row in rows})
         axes = sheet.axes
         for row in rows:

@@ -49,6 +49,8 @@ def curves_table(curves: Sequence[Curve]) -> pd.DataFrame:
             "peak_memory_mb": curve.values("peak_memory_mb")[-1] if curve.points else None,
             "stopped_by": curve.stop.outcome.status if curve.stop else None,
             "stopped_at": size_of(curve.stop) if curve.stop else None,
+            "task": curve.task,
+            "axis": curve.axis,
         }
         for curve in curves
     ]
@@ -59,13 +61,15 @@ HEADINGS = ("variant", "largest", "step (s)", "peak MB", "time slope", "memory s
 
 
 def shown_rows(summary: pd.DataFrame) -> dict[str, list[list[str]]]:
-    """The curves table as text under HEADINGS, by mode."""
+    """The curves table as text under HEADINGS, by mode, and by task and axis if there are several."""
+    is_one_sweep = len(summary[["task", "axis"]].drop_duplicates()) == 1
     by_mode: dict[str, list[list[str]]] = {}
     for row in summary.astype(object).where(summary.notna(), None).to_dict("records"):
         slopes = ["" if row[name] is None else f"{row[name]:.2f}" for name in ("time_exponent", "memory_exponent")]
         stop = f"{row['stopped_by']} at {row['stopped_at']:,}" if row["stopped_by"] else ""
         amounts = [amount(row[name]) for name in ("largest_size", "step_s", "peak_memory_mb")]
-        by_mode.setdefault(row["mode"], []).append([row["variant"], *amounts, *slopes, stop])
+        mode = row["mode"] if is_one_sweep else f"{row['task']}: {row['mode']} against {row['axis']}"
+        by_mode.setdefault(mode, []).append([row["variant"], *amounts, *slopes, stop])
     return by_mode
 
 
@@ -77,4 +81,4 @@ def print_curves(summary: pd.DataFrame, console: Console) -> None:
             table.add_column(heading.replace(" ", "\n"), justify="left" if is_text else "right", overflow="fold")
         for row in rows:
             table.add_row(*map(Text, row))
-        console.print(f"\n{mode}", table)
+        console.print(Text(f"\n{mode}"), table)

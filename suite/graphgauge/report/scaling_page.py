@@ -1,19 +1,16 @@
-"""The page of a scaling study: log-log plots with their slopes, crossings and stops."""
+"""The page's part on a scaling study: log-log plots with their slopes, crossings and stops."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
-import pandas as pd
-
-from graphgauge.analysis.scaling import FITTED_POINTS, Crossing, Curve, crossings, size_of
-from graphgauge.records import Index, Record
-from graphgauge.report.formats import amount, listed
-from graphgauge.report.page import environment_of, publish, template
-from graphgauge.report.plots import Plot, log_ticks
-from graphgauge.report.scaling import HEADINGS, shown_rows
-from graphgauge.report.sheet import Sheet, house_style
-from graphgauge.report.styles import Style, variant_styles
+from graphgauge.analysis.scaling import Crossing, Curve, crossings, size_of
+from graphgauge.records import Record
+from graphgauge.report.formats import amount, listed, slug
+from graphgauge.report.markup import Cell, Table
+from graphgauge.report.plots import log_ticks
+from graphgauge.report.scaling import HEADINGS, curves_table, shown_rows
+from graphgauge.report.sheet import Plot, Sheet, house_style
+from graphgauge.report.styles import Style
 
 _QUANTITIES = {
     "time": ("step_s", "step time (s)"),
@@ -23,14 +20,12 @@ _QUANTITIES = {
 
 
 @dataclass(frozen=True)
-class _Section:
-    mode: str
-    rows: list[list[str]]
+class ScalingSection:
+    heading: str
+    table: Table
     findings: list[str]
     plots: list[Plot]
-
-    def file_name(self, plot: Plot) -> str:
-        return f"{self.mode}-{plot.kind}.png"
+    first: Record
 
 
 def _plot(kind: str, curves: Sequence[Curve], met: Sequence[Crossing], axis: str, styles: Mapping[str, Style]) -> Plot:
@@ -77,27 +72,38 @@ def _findings(curves: Sequence[Curve], met: Sequence[Crossing], axis: str) -> It
                 yield f"{variant} runs {listed(plain)} in plain torch, and is set against fused kernels."
 
 
-def write_scaling_page(
-    records: Sequence[Record], curves: Sequence[Curve], summary: pd.DataFrame, index: Index | None, folder: Path
-) -> Path:
-    assert records[0].label.point is not None
-    key = records[0].label.point.axis
-    axis = "nodes" if key == "data.nodes" else key
-    styles, sections = variant_styles(record.label for record in records), []
-    for mode, rows in shown_rows(summary).items():
-        of_mode = [curve for curve in curves if curve.mode == mode]
+def _leaders(curves: Sequence[Curve], axis: str) -> Iterator[str]:
+    """At the largest size that any reached."""
+    largest = max((curve.sizes[-1] for curve in curves), default=None)
+    if there := [curve for curve in curves if curve.sizes[-1] == largest]:
+        fastest = min(there, key=lambda curve: curve.values("step_s")[-1])
+        step_s, memory = (amount(fastest.values(quantity)[-1]) for quantity in ("step_s", "peak_memory_mb"))
+        lead = " has the shortest step, and" if len(there) > 1 else ""
+        yield f"At {axis} = {largest:,}, {fastest.variant}{lead} takes {step_s} s a step and {memory} MB."
+
+
+def scaling_sections(curves: Sequence[Curve], styles: Mapping[str, Style]) -> list[ScalingSection]:
+    grouped: dict[tuple[str, str, str], list[Curve]] = {}
+    for curve in curves:
+        grouped.setdefault((curve.task, curve.axis, curve.mode), []).append(curve)
+    is_one_sweep, sections = len({key[:2] for key in grouped}) == 1, []
+    for (task, key, mode), of_mode in grouped.items():
+        axis = "nodes" if key == "data.nodes" else key
+        name = mode if is_one_sweep else slug(f"{task} {axis} {mode}")
         measured, met = [curve for curve in of_mode if curve.points], list(crossings(of_mode))
         with house_style():
             plots = [_plot(kind, measured, met, axis, styles) for kind in _QUANTITIES if measured]
-        sections.append(_Section(mode, rows, list(_findings(of_mode, met, axis)), plots))
-    html = template("scaling.html.jinja").render(
-        study=index.study if index else records[0].study,
-        description=index.description if index else "",
-        sections=sections,
-        headings=HEADINGS,
-        fitted_points=FITTED_POINTS,
-        missing=len(index.labels) - len(records) if index else 0,
-        first=records[0],
-        environment=environment_of(records),
-    )
-    return publish(html, {section.file_name(plot): plot.png for section in sections for plot in section.plots}, folder)
+        heading, summary = f"{task}: {mode} against {axis}", curves_table(of_mode)
+        rows = [list(map(Cell, row)) for shown in shown_rows(summary).values() for row in shown]
+        first = of_mode[0].points[0] if of_mode[0].points else of_mode[0].stop
+        assert first is not None
+        sections.append(
+            ScalingSection(
+                heading,
+                Table(f"{name}-scaling", heading, list(HEADINGS), rows, summary),
+                [*_leaders(measured, axis), *_findings(of_mode, met, axis)],
+                [replace(plot, kind=f"{name}-{plot.kind}") for plot in plots],
+                first,
+            )
+        )
+    return sections

@@ -76,6 +76,19 @@ def line_count(text: str) -> int:
     return text.count("\n") + 1
 
 
+def _key_places(names: list[str]) -> list[tuple[int, float]]:
+    """Each entry's row and offset. Columns fit most names, and an unusually long one takes several."""
+    widths = [_KEY_WIDTH + text_width(name) + _MARGIN for name in names]
+    column = sorted(widths)[len(widths) * 3 // 4] if widths else WIDTH
+    places, row, used = [], 0, 0
+    for width in widths:
+        if used and used * column + max(width, column) > WIDTH - 2 * _MARGIN:
+            row, used = row + 1, 0
+        places.append((row, used * column))
+        used += math.ceil(width / column)
+    return places
+
+
 @dataclass(frozen=True)
 class Plot:
     kind: str  # unique within its part of the page, and part of the files' names
@@ -91,10 +104,9 @@ class Sheet:
     def __init__(self, title: str, key: Mapping[str, Style], *, left: float = 0.85, height: float = 2.6) -> None:
         self._title, title = title, wrapped(title, 54)
         names = [wrapped(name, 54) for name in key]
-        column_width = _KEY_WIDTH + max(map(text_width, names), default=0) + _MARGIN
-        columns = max(int((WIDTH - 2 * _MARGIN) // column_width), 1)
+        places = _key_places(names)
         row_height = LINE_HEIGHT * max(map(line_count, names), default=1)
-        key_top = _MARGIN + row_height * math.ceil(len(names) / columns)
+        key_top = _MARGIN + row_height * (places[-1][0] + 1 if places else 0)
         bottom = key_top + _AXIS_LABELS
         total = bottom + height + LINE_HEIGHT * (line_count(title) + 1) + _MARGIN
 
@@ -102,9 +114,8 @@ class Sheet:
         self._inches = self._figure.dpi_scale_trans
         self.axes = self._figure.add_axes((left / WIDTH, bottom / total, 1 - (left + _RIGHT) / WIDTH, height / total))
         self._figure.text(_MARGIN, total - _MARGIN, title, va="top", weight="bold", transform=self._inches)
-        for position, (name, style) in enumerate(zip(names, key.values(), strict=True)):
-            row, column = divmod(position, columns)
-            self._key_entry(name, style, _MARGIN + column * column_width, key_top - (row + 0.5) * row_height)
+        for name, style, (row, x) in zip(names, key.values(), places, strict=True):
+            self._key_entry(name, style, _MARGIN + x, key_top - (row + 0.5) * row_height)
 
     def label_x(self, text: str) -> None:
         """Centred on the sheet, which has room for it even when long names squeeze the axes."""

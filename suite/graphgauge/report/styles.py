@@ -10,7 +10,7 @@ from graphgauge.records import Label
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#882255")
 # No palette has thirty such colours, so each further round of it takes another marker and dash pattern.
 MARKERS = ("o", "s", "^", "v", "P", "X", "<", ">", "*")
-Dashes = Literal["-", "--", "-.", ":"]
+Dashes = Literal["-", "--", "-.", ":", ""]
 _DASHES: tuple[Dashes, ...] = ("-", "--", "-.", ":")
 
 
@@ -19,6 +19,11 @@ class Style:
     colour: str
     marker: str
     dashes: Dashes
+
+    @property
+    def symbol(self) -> str:
+        """The marker, as a character for the page."""
+        return dict(zip(MARKERS, "●■▲▼✚✖◀▶★", strict=True)).get(self.marker, "◆")
 
 
 _BASE = Style("#222222", "D", "-")

@@ -1,12 +1,14 @@
-"""The three tidy tables: a row a run, a row an epoch, and a row per task and variant."""
+"""The tidy tables: a row for each run, epoch, variant, comparison or factorial term."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
-from graphgauge.analysis.effects import cost_ratio, effect
-from graphgauge.analysis.grouping import VariantRuns, group_by_task
+from graphgauge.analysis.comparisons import Comparison, Comparisons
+from graphgauge.analysis.effects import Effect, cost_ratio
+from graphgauge.analysis.factorial import Term, levels_text
+from graphgauge.analysis.grouping import Peers, VariantRuns
 from graphgauge.analysis.intervals import mean, sample_std
 from graphgauge.config.base import setting_text
 from graphgauge.records import Record
@@ -39,6 +41,21 @@ _EPOCH_COLUMNS = {
     **dict.fromkeys(["lr", "train_loss", "val_loss", "val_score", "train_s", "eval_s"], _NUMBER),
 }
 
+_TEST_COLUMNS = {"task": _TEXT, "data": _TEXT, "metric": _TEXT, "higher_is_better": _FLAG}
+_TERM_COLUMNS = {"term": _TEXT, "factors": _INTEGER, "levels": _TEXT, "base_levels": _TEXT}
+
+_EFFECT_COLUMNS = {
+    "pairs": _INTEGER,
+    **dict.fromkeys(["effect", "effect_low", "effect_high"], _NUMBER),
+    "verdict": _TEXT,
+    **dict.fromkeys(["seeds_needed", "comparisons"], _INTEGER),
+    **dict.fromkeys(["margin", "test_set_low", "test_set_high"], _NUMBER),
+    "test_examples": _INTEGER,
+}
+
+_RATIOS = {"throughput_ratio": "graphs_per_s", "time_ratio": "train_s", "memory_ratio": "peak_memory_mb"}
+_COMPARISON_COLUMNS = {"base": _TEXT, **_EFFECT_COLUMNS, **dict.fromkeys(_RATIOS, _NUMBER)}
+
 _SUMMARY_COLUMNS = {
     **dict.fromkeys(["study", "task", "model", "variant"], _TEXT),
     "is_base": _FLAG,
@@ -50,11 +67,8 @@ _SUMMARY_COLUMNS = {
     "params": _INTEGER,
     **dict.fromkeys(["graphs_per_s", "nodes_per_s", "peak_memory_mb", "process_peak_mb", "train_s"], _NUMBER),
     "jobs": _INTEGER,
-    **dict.fromkeys(["backend", "reference_ops", "base"], _TEXT),
-    "pairs": _INTEGER,
-    **dict.fromkeys(["effect", "effect_low", "effect_high"], _NUMBER),
-    "verdict": _TEXT,
-    **dict.fromkeys(["throughput_ratio", "memory_ratio"], _NUMBER),
+    **dict.fromkeys(["backend", "reference_ops", "data"], _TEXT),
+    **_COMPARISON_COLUMNS,
 }
 
 _AVERAGED = ("constant_score", "graphs_per_s", "nodes_per_s", "peak_memory_mb", "process_peak_mb", "train_s")
@@ -74,10 +88,37 @@ def epochs_table(records: Sequence[Record]) -> pd.DataFrame:
     return _table(rows, _EPOCH_COLUMNS)
 
 
-def summary_table(records: Sequence[Record]) -> pd.DataFrame:
-    variants = [(variant, task.base) for task in group_by_task(records) for variant in task.variants]
-    rows = [_variant_row(variant) | _comparison(variant, base) for variant, base in variants]
-    return _extended(_table(rows, _SUMMARY_COLUMNS), [_varied(variant.records[0]) for variant, _ in variants])
+def summary_table(tasks: Sequence[Comparisons]) -> pd.DataFrame:
+    rows, varied = [], []
+    for comparisons in tasks:
+        for variant in comparisons.task.variants:
+            peers, comparison = comparisons.peers_of[variant], comparisons.with_base.get(variant)
+            row = _variant_row(variant) | _test(peers) | {"is_base": variant is peers.base}
+            rows.append(row | (_comparison(comparison) if comparison else {}))
+            varied.append(_varied(variant.records[0]))
+    return _extended(_table(rows, _SUMMARY_COLUMNS), varied)
+
+
+def comparisons_table(comparisons: Sequence[Comparison]) -> pd.DataFrame:
+    rows = [
+        _test(one.peers) | _comparison(one) | {"variant": one.variant.name, "runs_failed": one.runs_failed}
+        for one in comparisons
+    ]
+    return _table(rows, _TEST_COLUMNS | {"variant": _TEXT} | _COMPARISON_COLUMNS | {"runs_failed": _INTEGER})
+
+
+def factorial_table(tasks: Sequence[Comparisons]) -> pd.DataFrame:
+    rows = [
+        _test(peers) | _term(term) | _effect(effect)
+        for comparisons in tasks
+        for peers, term, effect in comparisons.factorial
+    ]
+    return _table(rows, _TEST_COLUMNS | _TERM_COLUMNS | _EFFECT_COLUMNS)
+
+
+def _term(term: Term) -> dict[str, Any]:
+    levels = {"levels": levels_text(term.levels), "base_levels": levels_text(term.base_levels)}
+    return {"term": term.name, "factors": len(term.levels)} | levels
 
 
 def _identity(record: Record) -> dict[str, Any]:
@@ -121,19 +162,23 @@ def _variant_row(variant: VariantRuns) -> dict[str, Any]:
     return row
 
 
-def _comparison(variant: VariantRuns, base: VariantRuns | None) -> dict[str, Any]:
-    if base is None or variant is base:
-        return {}
-    row: dict[str, Any] = {
-        "base": base.name,
-        "pairs": 0,
-        "throughput_ratio": cost_ratio(variant, base, "graphs_per_s"),
-        "memory_ratio": cost_ratio(variant, base, "peak_memory_mb"),
-    }
-    if found := effect(variant, base):
-        row |= {"pairs": found.pairs, "effect": found.change, "verdict": found.verdict}
-        if found.interval:
-            row |= {"effect_low": found.interval.low, "effect_high": found.interval.high}
+def _test(peers: Peers) -> dict[str, Any]:
+    first = peers.variants[0]
+    scoring = {"metric": first.metric, "higher_is_better": first.higher_is_better, "margin": peers.margin}
+    return {"task": first.label.task, "data": peers.data or None} | scoring
+
+
+def _comparison(comparison: Comparison) -> dict[str, Any]:
+    ratios = {name: cost_ratio(comparison.variant, comparison.base, field) for name, field in _RATIOS.items()}
+    return {"base": comparison.base.name} | ratios | _effect(comparison.effect)
+
+
+def _effect(effect: Effect | None) -> dict[str, Any]:
+    if effect is None:
+        return {"pairs": 0}
+    row = vars(effect) | {"effect": effect.change, "comparisons": effect.standard.comparisons}
+    for name, interval in (("effect", effect.interval), ("test_set", effect.test_set_interval)):
+        row |= {f"{name}_low": interval.low, f"{name}_high": interval.high} if interval else {}
     return row
 
 

@@ -13,21 +13,25 @@ from graphgauge.report.formats import counted, listed
 
 _GAP = 2
 _NARROWEST_NAME = 12
-_VERDICT_STYLES = {"better": "green", "worse": "red", "failed": "bold red", "base": "dim"}
+_VERDICT_STYLES = {"better": "green", "worse": "red", "equivalent": "cyan", "failed": "bold red", "base": "dim"}
 
+_EFFECT_HEADINGS = {"effect": "effect", "interval": "95% interval", "verdict": "verdict"}
+_SCORE_HEADINGS = {"runs": "ok", "score": "mean", "std": "std", **_EFFECT_HEADINGS}
+_DOUBT_HEADINGS = {"needed": "seeds needed", "test_set": "test-set interval"}
 _COST_HEADINGS = {
     "params": "params",
     "throughput": "graphs/s",
     "throughput_ratio": "vs base",
+    "time_ratio": "time vs base",
     "memory": "peak MB",
     "memory_ratio": "vs base",
 }
 
 
-def print_summary(summary: pd.DataFrame, console: Console) -> None:
-    for board in boards(summary):
+def print_summary(summary: pd.DataFrame, console: Console, factorial: pd.DataFrame | None = None) -> None:
+    for board in boards(summary, factorial):
         console.print()
-        console.print(Text.assemble((board.task, "bold"), f": {board.score_caption}"))
+        console.print(Text.assemble((board.heading, "bold"), f": {board.score_caption}"))
         for table in _tables(board, console.width):
             console.print(table, crop=False)
             console.print()
@@ -35,21 +39,22 @@ def print_summary(summary: pd.DataFrame, console: Console) -> None:
             console.print(Text(note))
 
 
-def _tables(board: Board, width: int) -> list[Table]:
-    """One table if it fits, else the scores above the costs."""
-    rows = [board.cells(row) for row in board.rows]
-    headings = {
-        "runs": "ok",
-        "score": "mean",
-        "std": "std",
-        "effect": "effect",
-        "interval": "95% interval",
-        "verdict": "verdict",
-    }
-    scores, costs = _filled(headings, rows), _filled(_COST_HEADINGS, rows)
-    if _width({"variant": "variant"} | scores | costs, rows) - _GAP <= width:
-        return [_table(scores | costs, rows, width)]
-    return [_table(part, rows, width) for part in (scores, costs) if part]
+def _tables(board: Board, width: int) -> Iterator[Table]:
+    variants = [board.cells(row) for row in board.rows]
+    yield from _stacked("variant", [_SCORE_HEADINGS, _DOUBT_HEADINGS, _COST_HEADINGS], variants, width)
+    terms = [board.effect_cells(term) | {"term": term["term"]} for term in board.terms]
+    yield from _stacked("term", [_EFFECT_HEADINGS, _DOUBT_HEADINGS], terms, width)
+
+
+def _stacked(name: str, groups: list[dict[str, str]], rows: list[dict[str, str]], width: int) -> list[Table]:
+    """Groups of columns side by side as far as they fit, and the rest in tables below."""
+    parts: list[dict[str, str]] = []
+    for group in (filled for group in groups if (filled := _filled(group, rows))):
+        if parts and _width({name: name} | parts[-1] | group, rows) - _GAP <= width:
+            parts[-1] |= group
+        else:
+            parts.append(group)
+    return [_table(name, part, rows, width) for part in parts]
 
 
 def _filled(headings: dict[str, str], rows: list[dict[str, str]]) -> dict[str, str]:
@@ -64,12 +69,12 @@ def _width(headings: dict[str, str], rows: list[dict[str, str]]) -> int:
     )
 
 
-def _table(headings: dict[str, str], rows: list[dict[str, str]], console_width: int) -> Table:
+def _table(name: str, headings: dict[str, str], rows: list[dict[str, str]], console_width: int) -> Table:
     numbers_width = _width(headings, rows)
-    full_name_width = _width({"variant": "variant"}, rows) - _GAP
+    full_name_width = _width({name: name}, rows) - _GAP
     name_width = min(full_name_width, max(console_width - numbers_width, _NARROWEST_NAME))
     table = Table(
-        Column("variant", overflow="fold"),
+        Column(name, overflow="fold"),
         *(
             Column(heading, justify="left" if key == "verdict" else "right", no_wrap=True)
             for key, heading in headings.items()
@@ -82,7 +87,7 @@ def _table(headings: dict[str, str], rows: list[dict[str, str]], console_width: 
         if not any(row[key] for key in headings):
             continue
         styles = {"verdict": _VERDICT_STYLES.get(row["verdict"], "")}
-        table.add_row(*(Text(row[key], styles.get(key, "")) for key in ["variant", *headings]))
+        table.add_row(*(Text(row[key], styles.get(key, "")) for key in [name, *headings]))
     return table
 
 
@@ -95,6 +100,8 @@ def _notes(board: Board) -> Iterator[str]:
         note = f"Effect: variant minus {board.compared[0]['base']}, paired on {counted(most, 'seed')}"
         note += f" ({', '.join(fewer)})." if fewer else "."
         yield note if most > 1 else f"{note} An interval needs at least 2."
+        if most > 1:
+            yield board.correction_note(board.rows)
     if failed := [row for row in board.rows if row["runs_failed"]]:
         count = counted(sum(row["runs_failed"] for row in failed), "run")
         names = listed([row["variant"] for row in failed])
