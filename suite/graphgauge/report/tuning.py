@@ -67,7 +67,9 @@ def findings(searched: Searched) -> Iterator[str]:
 
 def cautions(searched: Searched, index: Index | None) -> Iterator[str]:
     search = searched.search
-    if index is None or {label.version_id for label in index.labels} != set(searched.index.versions):
+    if not searched.journal.path.exists():
+        yield f"The journal of this search, tuning/{searched.journal.path.name}, is missing."
+    elif index is None or {label.version_id for label in index.labels} != set(searched.index.versions):
         yield "This search is unfinished, or the folder's runs are another command's: they are not its retraining."
     elif searched.winner is None:
         yield "No trial finished, so this variant was run with its untuned recipe."

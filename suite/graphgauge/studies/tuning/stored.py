@@ -29,8 +29,7 @@ IDENTITY = {
 class Search(BaseModel):
     """One variant of one task, searched on one state of the data and the code."""
 
-    model_config = ConfigDict(frozen=True)
-
+    id: str = ""  # names its journal. It is stored, so that a later version finds it whatever that one hashes
     task: str
     variant: str
     config: dict[str, Any]  # the recipe, as dotted keys: also those that only some trials read
@@ -50,10 +49,9 @@ class Search(BaseModel):
     trials: int | None  # the budget, which can grow without starting anew
     seconds: float | None
 
-    @property
-    def id(self) -> str:
+    def model_post_init(self, _: Any) -> None:
         # The sampler draws keys in order, and digest would sort them.
-        return digest(self.task, self.model_dump(mode="json", include={*IDENTITY}), list(self.space))
+        self.id = self.id or digest(self.task, self.model_dump(mode="json", include={*IDENTITY}), list(self.space))
 
     @property
     def title(self) -> str:
