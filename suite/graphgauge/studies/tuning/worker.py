@@ -80,6 +80,8 @@ class Worker:
     def _run_trials(self) -> None:
         environment, workers = self.preparation.environment, self.preparation.workers
         workers.preload_module(_TRIAL_MODULE)
+        if any(journal.search.plugins for journal in self.open):  # or each trial would spend seconds importing PyG
+            workers.preload_module("graphgauge.models.pyg_model")
         hardware = " with ".join(environment[part] for part in ("cpu", "gpu") if part in environment)
         self.progress.start()
         for position, ending in workers.run(self._jobs(hardware), self.at_once, self._advance):
