@@ -10,15 +10,16 @@ import optuna
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 from scipy.stats import rankdata
 
-from graphgauge.report.formats import direction, metric_name
+from graphgauge.report.formats import counted, direction, metric_name
 from graphgauge.report.sheet import LINE_HEIGHT, Plot, Sheet, house_style, text_width
 from graphgauge.report.styles import Style
 from graphgauge.report.tuning_tables import COST_LABELS, Searched
 from graphgauge.studies.tuning import sampling
 from graphgauge.studies.tuning.stored import Trial
 
+_FEW_TRIALS = 20
 _GREY = "#999999"
-_MARKS = {"pruned": Style(_GREY, "x", ""), "recipe": Style("#222222", "D", ""), "failed": Style("#b03a00", "|", "")}
+_MARKS = {"pruned": Style(_GREY, "x", ""), "recipe": Style("#222222", "D", ""), "failed": Style("#b03a00", "v", "")}
 
 
 def importances(searched: Searched) -> dict[str, float]:
@@ -54,7 +55,7 @@ def _score_axis(sheet: Sheet, searched: Searched, trials: Sequence[Trial]) -> li
         edge = scores.min() if search.higher_is_better else scores.max()
         sheet.axes.axhline(edge, color=_GREY, linestyle=":", linewidth=1)
         sheet.axes.annotate(
-            "or worse", (1, edge), (0, 3), ("axes fraction", "data"), "offset points", ha="right", size=8
+            "or worse", (1, edge), (0, 5), ("axes fraction", "data"), "offset points", ha="right", size=8
         )
     sheet.label_y(f"validation {metric_name(search.metric)} ({direction(search.higher_is_better)})")
     return scores.tolist()
@@ -92,7 +93,8 @@ def _importance(searched: Searched, shares: dict[str, float], colour: str) -> Pl
     axes.grid(visible=False, axis="y")
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    sheet.label_x(f"importance for the validation score, from {len(searched.ranked)} scored trials")
+    count = len(searched.ranked)
+    sheet.label_x(f"importance, from {counted(count, 'scored trial')}{': too few to rely on' * (count < _FEW_TRIALS)}")
     return sheet.plot("importance", "tuning")
 
 
@@ -114,6 +116,7 @@ def _front(searched: Searched, field: str, colour: str) -> Plot:
         sheet.axes.annotate(str(trial.number), point, xytext=(4, 4), textcoords="offset points", fontsize=8)
     sheet.axes.set_xlim(0, 1.08 * max(points(trials)[0]) or 1)
     sheet.axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    sheet.axes.xaxis.set_major_formatter("{x:,g}")
     sheet.label_x(COST_LABELS[field])
     return sheet.plot("pareto", "tuning")
 
