@@ -8,12 +8,13 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-import graphgauge
+from graphgauge import InputError
 from graphgauge.api.composing import compose
 from graphgauge.api.reporting import write_report
+from graphgauge.api.tuning import tune
 from graphgauge.records import Index, Outcome
 from graphgauge.report.tuning import cautions, tuning_sections
-from graphgauge.report.tuning_tables import searches_in
+from graphgauge.report.tuning_tables import searches_in, write_trials
 from graphgauge.studies.tuning.stored import TuningIndex, index_path
 from made_up_search import journal_in, outcome, spend
 
@@ -37,6 +38,7 @@ def test_the_sample_opens(sample):
     figures = [path.name for path in (sample.parents[1] / "reports/sample").rglob("*.png")]
     assert all(any(kind in name for name in figures) for kind in ("history", "importance"))
 
+    write_trials(searches_in(sample), sample)
     trials = pd.read_csv(sample / "trials.csv", index_col="trial")
     assert list(trials.index) == [0, 1, *range(3, 12)]  # 3 took over from 2, which was interrupted
     assert (list(trials.index[trials.is_winner]), trials["train.lr"][5], trials.status[6]) == ([5], 0.01, "diverged")
@@ -48,17 +50,17 @@ def test_the_sample_opens(sample):
 
 def test_a_newer_format_is_refused_by_name_and_left_as_it_is(sample):
     edit(sample / "tuning.json", format=99)
-    with pytest.raises(graphgauge.InputError, match=r"tuning\.json has format 99, from a newer graphgauge"):
+    with pytest.raises(InputError, match=r"tuning\.json has format 99, from a newer graphgauge"):
         searches_in(sample)
-    with pytest.raises(graphgauge.InputError, match="format 99"):
-        graphgauge.tune(task="chembl-activity", out=sample.parents[1], name="sample")
+    with pytest.raises(InputError, match="format 99"):
+        tune(task="chembl-activity", out=sample.parents[1], name="sample")
     assert json.loads((sample / "tuning.json").read_text())["format"] == 99
 
 
 def test_a_damaged_journal_is_named(sample):
     (journal,) = sample.glob("tuning/*.journal")
     journal.write_text(journal.read_text().replace('"op_code":4', "\0", 1))
-    with pytest.raises(graphgauge.InputError, match=f"{journal.name} is damaged"):
+    with pytest.raises(InputError, match=f"{journal.name} is damaged"):
         searches_in(sample)
 
 
@@ -87,5 +89,6 @@ def test_a_search_with_two_objectives_gets_its_front_and_one_without_scores_no_p
     first, second = tuning_sections(tmp_path, {})
     assert [plot.kind for plot in first.plots] == ["history", "importance", "pareto"] and not second.plots
     assert {int(row[0]) for row in first.front[1:]} == {trial.number for trial in front.study.best_trials}
+    write_trials(searches_in(tmp_path), tmp_path)
     trials = pd.read_csv(tmp_path / "trials.csv")
     assert (trials.variant[0], trials.error[12]) == ("'=<b>$x$", "'=big")

@@ -11,7 +11,7 @@ from graphgauge.records import Index
 from graphgauge.report.formats import ScoreFormat, amount, counted, listed, metric_name
 from graphgauge.report.sheet import Plot
 from graphgauge.report.styles import COLOURS, Style
-from graphgauge.report.tuning_tables import COST_LABELS, Searched, searches_in, write_trials
+from graphgauge.report.tuning_tables import COST_LABELS, Searched, searches_in
 from graphgauge.results import Results
 from graphgauge.spaces import dimension_text
 from graphgauge.studies.tuning.stored import Trial, seconds_spent
@@ -116,12 +116,10 @@ def front_rows(searched: Searched) -> list[list[str]]:
 
 
 def tuning_sections(folder: Path, styles: Mapping[str, Style]) -> list[TuningSection]:
-    """Also writes `trials.csv`."""
     if not (searches := searches_in(folder)):
         return []
     from graphgauge.report.tuning_plots import draw_search
 
-    write_trials(searches, folder)
     index, sections = Results(folder).index(), []
     for searched in searches:
         name = searched.search.variant
