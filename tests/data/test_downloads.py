@@ -19,7 +19,7 @@ from torch_geometric.data import Batch
 from torch_geometric.transforms import LocalDegreeProfile
 
 from graphgauge import InputError
-from graphgauge.data import datasets
+from graphgauge.data import archives, datasets, downloads
 from graphgauge.data.graphs import PARTS
 from graphgauge.data.ogb_import import ogb_module
 from graphgauge.data.pickles import load_pickle, load_torch
@@ -353,3 +353,18 @@ def test_sr25_and_brec_from_graph6(served, tmp_path):
     (tmp_path / "expressiveness/BREC").mkdir()
     (tmp_path / "expressiveness/BREC/brec_pairs.csv").write_text("graph6_a,graph6_b\nBw,Bg\nBg,Bw\n")
     np.testing.assert_array_equal(load("brec", tmp_path).y[::5], [[0, np.nan], [1, np.nan], [np.nan, 0], [np.nan, 1]])
+
+
+@pytest.mark.parametrize("form", ["zip", "gztar"])
+@pytest.mark.parametrize(
+    ("limit", "value", "message"), [("FREE_BYTES", 0, "500 times"), ("MOST_MEMBERS", 1, "over 1 ")]
+)
+def test_a_download_that_expands_too_far_is_not_unpacked(tmp_path, served, monkeypatch, form, limit, value, message):
+    (tmp_path / "in").mkdir()
+    for name in "ab":
+        (tmp_path / "in" / name).write_bytes(bytes(2**23))
+    served["set"] = Path(shutil.make_archive(tmp_path / "set", form, tmp_path / "in")).read_bytes()
+    monkeypatch.setattr(archives, limit, value)
+    with pytest.raises(InputError, match=message):
+        downloads.fetch_archive("http://127.0.0.1/set", tmp_path / "out")
+    assert not (tmp_path / "out/b").exists()

@@ -1,21 +1,16 @@
 """The product as a user meets it: the command line and `graphgauge.run`, with real worker processes."""
 
 import json
-import os
 import re
 import signal
-import subprocess
-import sys
-import time
-from pathlib import Path
 
 import pandas as pd
 import psutil
 import pytest
 
 import graphgauge
+from commands import cli, started, wait_until
 
-ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(graphgauge.__file__).parents[1]), *sys.path])}
 SMALL = {"train.epochs": 2, "data.limit": 48, "model.layers": 1}
 SMALL_RUN = [
     "run",
@@ -25,18 +20,6 @@ SMALL_RUN = [
     "s",
     *(f"--set={key}={value}" for key, value in SMALL.items()),
 ]
-REPORT_IMPORTS = "atexit.register(lambda: print('torch imported:', 'torch' in sys.modules))\n"
-COMMAND = [sys.executable, "-m", "graphgauge"]
-
-
-def cli(folder, *arguments, expect=0):
-    """The command's output. Its own process must never import torch."""
-    command = [sys.executable, "-c", "import graphgauge.cli, sys, atexit\n" + REPORT_IMPORTS + "graphgauge.cli.main()"]
-    done = subprocess.run([*command, *arguments], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
-    assert done.returncode == expect, done.stderr
-    assert "Traceback" not in done.stderr and "\x1b" not in done.stderr
-    assert done.stdout.endswith("torch imported: False\n")
-    return done.stdout + done.stderr
 
 
 def runs(folder):
@@ -60,6 +43,7 @@ def test_listing_help_and_dry_runs_write_nothing(tmp_path):
         (["run", "quick", "--name", "../elsewhere"], "folder's name"),
         (["check", "--model", "nowhere:Model"], "Cannot find 'nowhere'"),
         (["report", "results/none"], "results/none"),
+        (["status"], "no study under ./results"),
     ],
 )
 def test_bad_input_exits_with_2(tmp_path, arguments, message):
@@ -123,6 +107,9 @@ def test_failures_are_rows_and_a_brief_allocation_shows_in_peak_memory(tmp_path)
     assert list(table["status"]) == ["ok", "ok", "error", "oom", "oom", "diverged"]
     assert table["error"][2] == "KeyError: 'planted'" and table["test_score"][2:].isna().all()
     assert "4 of 6 runs failed" in output
+    shown = cli(tmp_path, "status", "results/s")
+    assert "2 done, 0 running, 4 failed, 0 pending" in shown
+    assert re.search(rf"{table['run_id'][2]} .*KeyError: 'planted'\n +log: results/s/logs/{table['run_id'][2]}", shown)
     assert 'raise KeyError("planted")' in (tmp_path / f"results/s/logs/{table['run_id'][2]}.log").read_text()
     assert table["peak_memory_mb"][0] < 100  # what the module loads on import is not the model's
     assert table["peak_memory_mb"][1] - table["peak_memory_mb"][0] == pytest.approx(500, rel=0.1)
@@ -151,27 +138,17 @@ def test_editing_a_user_s_model_gives_new_runs_and_keeps_the_old_records(tmp_pat
         graphgauge.run(**study, set={"data.limit": 48}, vary={"model.width": [8, 16]})
 
 
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 def test_stopping_the_command_leaves_no_process_behind(tmp_path, how):
-    endless = [*COMMAND, "run", "--task=chembl-activity", "--name=s", "--set=train.epochs=100000", "--seeds=1"]
-    # A shell ignores SIGINT in what it starts in the background, and children inherit that.
-    with subprocess.Popen(
-        endless, cwd=tmp_path, env=ENVIRONMENT, stderr=subprocess.PIPE, text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:  # fmt: skip
-        try:
-            wait_until(lambda: list(tmp_path.glob("results/s/logs/*.log")))
-            children = psutil.Process(process.pid).children(recursive=True)
-        finally:
-            process.send_signal(how)
-        output = process.communicate(timeout=30)[1]
+    endless = ["run", "--task=chembl-activity", "--name=s", "--set=train.epochs=100000", "--seeds=1"]
+    with started(tmp_path, *endless) as process:
+        wait_until(lambda: list(tmp_path.glob("results/s/logs/*.log")))
+        children = psutil.Process(process.pid).children(recursive=True)
+        assert "0 done, 1 running, 0 failed, 0 pending" in cli(tmp_path, "status")
+        assert "A running command is using" in cli(tmp_path, "cache", "clear", "surveys", expect=2)
+        process.send_signal(how)
+        output = process.communicate(timeout=30)[0]
+    assert "0 running, 0 failed, 1 pending" in cli(tmp_path, "status", "s")
     assert len(children) == 2 and not list(tmp_path.glob("results/s/records/*"))
     wait_until(lambda: not any(child.is_running() and child.status() != "zombie" for child in children), 10)
     assert ("The same command goes on" in output) == (how == signal.SIGINT)

@@ -50,4 +50,4 @@ def print_status(folder: Path, runs: list[Standing], show_all: bool) -> None:
     if counts["failed"]:
         print("To retry, add to the study's command: --retry-failed, --only failed, or --only RUN_ID.")
     elif counts["pending"] and not counts["running"] and not any("Slurm" in run.detail for run in runs):
-        print("Nothing is running. The study's command goes on from here.")
+        print("No run is under way. If the study's command has stopped, run it again to go on.")

@@ -30,10 +30,14 @@ def _minutes(value: Any) -> int:
     raise ValueError(f"give a time such as 90m, 4h, 2d or 1-12:00:00, not {value!r}")
 
 
+def _names(value: Any) -> Any:
+    return [name.strip() for name in value.split(",")] if isinstance(value, str) else as_list(value)
+
+
 class Slurm(Section):
     """What each job of the array asks for. None leaves it to the cluster."""
 
-    partition: Annotated[tuple[str, ...] | None, BeforeValidator(as_list)] = None
+    partition: Annotated[tuple[str, ...] | None, BeforeValidator(_names)] = None
     account: str | None = None
     qos: str | None = None
     constraint: str | None = None
@@ -50,9 +54,9 @@ class Slurm(Section):
     wait: bool = True
 
     @classmethod
-    def of(cls, given: "Slurm | Mapping[str, Any] | Path | str | bool") -> Self:
+    def of(cls, given: Mapping[str, Any] | Path | str | bool) -> Self:
         """From a mapping, a YAML file, `KEY=VALUE,...` or `default`."""
-        content: Any = given.model_dump(exclude_unset=True) if isinstance(given, Slurm) else given
+        content: Any = given
         if given is True or given == "default":
             content = {}
         elif isinstance(given, Path) or (isinstance(given, str) and given.lower().endswith(YAML_SUFFIXES)):
@@ -97,6 +101,8 @@ class Options:
         for name in given.keys() - set(names):
             raise unknown("option", name, names)
         shard, slurm = given.get("shard"), given.get("slurm")
+        if slurm is not None and not isinstance(slurm, Slurm):
+            slurm = None if slurm is False else Slurm.of(slurm)
         if isinstance(shard, str):
             if not (found := re.fullmatch(r"\s*(\d+)\s*/\s*(\d+)\s*", shard)):
                 raise InputError(f"--shard takes I/N, such as 1/4, not '{shard}'.")
@@ -106,7 +112,7 @@ class Options:
             "data": data_folder(given.get("data")),
             "only": tuple(only),
             "shard": shard,
-            "slurm": None if slurm is None or slurm is False else Slurm.of(slurm),
+            "slurm": slurm,
         }
         return cls(**given | read)
 
