@@ -8,7 +8,6 @@ import csv
 import random
 import sys
 import time
-from collections import Counter
 from pathlib import Path
 
 import psutil
@@ -29,29 +28,33 @@ def _victims(command, kind):
     return []
 
 
-def _kill_once(folder, arguments, kind, chance, patience_s):
-    """Whether the study was still going. A killed worker's command lives on for a while, to deal with it."""
+def _kill_once(folder, arguments, kind, steps, chance):
+    """After that many training steps in all, or else during start-up. Progress, unlike time, suits any machine."""
     with started(folder, *arguments) as process:
-        command = psutil.Process(process.pid)
-        # Most of a short command is start-up, where a kill shows least.
-        awaited = "Training on" if chance.random() < 0.75 else "Preparing"
-        if not any(line.startswith(awaited) for line in process.stdout):
-            return False
-        time.sleep(chance.uniform(0, patience_s))
-        wait_until(lambda: process.poll() is not None or _victims(command, kind))
-        for victim in (victims := _victims(command, kind)):
+        command, ledger = psutil.Process(process.pid), folder / "steps"
+        if steps is None:
+            assert any(line.startswith("Preparing") for line in process.stdout)
+            time.sleep(chance.uniform(0, 1))
+        else:
+            before = ledger.stat().st_size
+            wait_until(lambda: ledger.stat().st_size > max(steps, before) or process.poll() is not None)
+            time.sleep(chance.uniform(0, 0.02))
+        victims = wait_until(lambda: process.poll() is not None or _victims(command, kind))
+        assert process.poll() is None, process.stdout.read()
+        for victim in victims:
             with contextlib.suppress(psutil.NoSuchProcess):
                 victim.kill()
-        time.sleep(chance.uniform(0, patience_s / 2) if kind == "worker" else 0)
-        return bool(victims) and process.poll() != 0
+        if kind != "command":  # it lives on for a while, to deal with the loss
+            time.sleep(chance.uniform(0, 0.3))
 
 
-def killed_study(folder, arguments, kills, patience_s, seed=0):
-    """Returns the number of kills of each kind that hit a study under way."""
-    chance, done, written = random.Random(seed), Counter(), {}
-    for number in range(kills):
-        kind = VICTIMS[number % len(VICTIMS)]
-        done[kind] += _kill_once(folder, arguments, kind, chance, patience_s)
+def killed_study(folder, arguments, kills, steps, seed=0):
+    """The kills fall within the study's first `steps` training steps, and every fifth in a start-up."""
+    chance, written = random.Random(seed), {}
+    arguments = [*arguments, "--set=model.options.folder=."]
+    (folder / "steps").touch()
+    for number, moment in enumerate(sorted(chance.randrange(steps) for _ in range(kills))):
+        _kill_once(folder, arguments, VICTIMS[number % len(VICTIMS)], None if number % 5 == 2 else moment, chance)
         for path in folder.glob("results/s/records/*.json"):
             if '"status":"ok"' in (text := path.read_text()):
                 assert written.setdefault(path, text) == text, "a finished run was done again"
@@ -64,19 +67,20 @@ def killed_study(folder, arguments, kills, patience_s, seed=0):
         assert sorted(row["run_id"] for row in csv.DictReader(table)) == sorted(
             path.stem for path in results.glob("records/*.json")
         )
-    return done
 
 
 def main(folder, kills):
-    arguments = [*planted_run({"train.epochs": 5 * kills}), "--vary=model.attention=dense,expander,performer"]
+    arguments = [*planted_run({"train.epochs": kills}), "--vary=model.attention=dense,expander,performer"]
     arguments += ["--seeds=4", "--jobs=2"]
     for name in ("broken", "unbroken"):
         (folder / name).mkdir(parents=True)
-    print("Kills:", dict(killed_study(folder / "broken", arguments, kills, patience_s=1.5)), flush=True)
+    killed_study(folder / "broken", arguments, kills, steps=11 * 3 * kills)  # of twelve runs, one is to spare
     cli(folder / "unbroken", *arguments)
     broken, unbroken = (numbers(folder / name / "results/s") for name in ("broken", "unbroken"))
     resumed = sum(log.read_text().count("Going on") for log in folder.glob("broken/results/s/logs/*"))
-    print(f"{len(broken)} runs, resumed {resumed} times. Equal to the unbroken study: {broken == unbroken}")
+    print(
+        f"{kills} kills, {len(broken)} runs, resumed {resumed} times. As if unbroken: {broken == unbroken}"
+    )
     return broken != unbroken
 
 

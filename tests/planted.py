@@ -1,6 +1,7 @@
 """GINE, with a checkpoint after every epoch and, on request, a fault.
 
-With `model.options.folder`, each run notes there that it started, and pauses in its third epoch while `hold` exists.
+With `model.options.folder`, each run notes its start and its steps there, and pauses in its third epoch while
+`hold` exists.
 """
 
 import os
@@ -27,6 +28,8 @@ class Local(Gine):
         return super().forward(h, context) * (float("nan") if self.fault == "nan" and self.steps >= _STEP else 1)
 
     def _misbehave(self, folder):
+        with (folder / "steps").open("a") as ledger:
+            ledger.write(".")
         if self.steps == 1:
             (folder / f"started-{os.getpid()}").touch()
         if self.fault == "killed" and (folder / "watchdog").exists():

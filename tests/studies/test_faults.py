@@ -59,7 +59,7 @@ def study(tmp_path, workers):
 def test_a_study_killed_at_random_ends_with_the_unbroken_scores(tmp_path, workers):
     longer = {"train.epochs": 40}
     arguments = [*planted_run(longer), "--seeds=3", "--jobs=2"]
-    assert sum(killed_study(tmp_path, arguments, kills=4, patience_s=0.25).values()) >= 3
+    killed_study(tmp_path, arguments, kills=4, steps=150)
     (unbroken := Study(tmp_path / "results", workers)).run(seeds=3, settings=longer)
     assert numbers(tmp_path / "results/s") == numbers(unbroken.results.folder)
 

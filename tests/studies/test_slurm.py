@@ -100,6 +100,7 @@ def test_tuning_workers_and_the_winner_s_runs_go_through_slurm(tmp_path, cluster
     small = ["--set=train.epochs=2", "--set=data.limit=48", "--set=model.layers=1"]
     tune = ["tune", "--task=chembl-activity", "--name=s", "--trials=4", "--seeds=1", *small]
     cluster.cli(tmp_path, *tune, "--slurm=concurrency=2")
+    assert "4 trials in" in cluster.cli(tmp_path, "status")
     assert len(pd.read_csv(tmp_path / "results/s/trials.csv")) == 4
     assert set(pd.read_csv(tmp_path / "results/s/runs.csv")["status"]) == {"ok"}
     assert cluster("scontrol", "show", "job").count("JobState=COMPLETED") >= 3

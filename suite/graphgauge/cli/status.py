@@ -11,6 +11,7 @@ from graphgauge.results import Results
 from graphgauge.studies.status import STATES, Standing, standings
 
 _PENDING_SHOWN = 5
+_INDEXES = ("index.json", "tuning.json")
 
 
 def command(
@@ -23,14 +24,29 @@ def command(
     place = Path("results") if results is None else results.expanduser()
     if not place.exists() and (Path("results") / place).exists():
         place = Path("results") / place
-    # A folder of studies, or the one that `--out` named
-    inner = sorted(
-        index.parent for pattern in ("*/index.json", "results/*/index.json") for index in place.glob(pattern)
-    )
-    if results is None and not inner:
+    # A study; or a folder of them; or the one that `--out` named
+    for pattern in (".", "*", "results/*"):
+        if folders := sorted({file.parent for name in _INDEXES for file in place.glob(f"{pattern}/{name}")}):
+            break
+    if results is None and not folders:
         raise InputError("There is no study under ./results. Name its folder, such as DIR/results/NAME.")
-    for folder in inner if inner and not Results(place).index_path.exists() else [place]:
-        print_status(folder, standings(Results(folder)), show_all)
+    for folder in folders or [place]:
+        if is_tuned := (folder / "tuning.json").exists():
+            print_searches(folder)
+        if not is_tuned or Results(folder).index():  # until its searches end, it has no runs
+            print_status(folder, standings(Results(folder)), show_all)
+
+
+def print_searches(folder: Path) -> None:
+    from graphgauge.report.tuning import findings
+    from graphgauge.report.tuning_tables import searches_in
+
+    for searched in searches_in(folder):
+        print(f"{folder}, tuning {searched.search.title}: {next(findings(searched))}")
+        for trial in filter(lambda trial: trial.has_failed, searched.trials):
+            print(f"  failed  trial {trial.number}: {trial.status}: {trial.error}")
+            if (log := searched.journal.log_path(trial)).exists():
+                print(f"{'':10}log: {log}")
 
 
 def print_status(folder: Path, runs: list[Standing], show_all: bool) -> None:

@@ -56,6 +56,7 @@ def _work(job: Job, server: Connection, caller: Connection) -> None:
     caller.close()  # or the caller would not notice the server's death
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, signal.SIG_DFL)
+    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
     threading.Thread(target=_end_with_server, daemon=True).start()
     with contextlib.suppress(OSError):  # short of memory, the system is to end a run and not the study
         Path("/proc/self/oom_score_adj").write_text("500")
@@ -119,7 +120,9 @@ class _Worker:
         self.connection, theirs = multiprocessing.Pipe(duplex=False)
         gc.freeze()  # or the worker's first collection would copy every page that holds an object
         self.process = multiprocessing.get_context("fork").Process(target=_work, args=(job, theirs, caller))
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # its handler must not run inside a fork's hooks
         self.process.start()
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
         theirs.close()
 
     def receive(self, killer: _OomKiller) -> Ending | Advance:
