@@ -78,9 +78,7 @@ def main(folder, kills):
     cli(folder / "unbroken", *arguments)
     broken, unbroken = (numbers(folder / name / "results/s") for name in ("broken", "unbroken"))
     resumed = sum(log.read_text().count("Going on") for log in folder.glob("broken/results/s/logs/*"))
-    print(
-        f"{kills} kills, {len(broken)} runs, resumed {resumed} times. As if unbroken: {broken == unbroken}"
-    )
+    print(f"{kills} kills, {len(broken)} runs, resumed {resumed} times. As if unbroken: {broken == unbroken}")
     return broken != unbroken
 
 

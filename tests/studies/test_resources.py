@@ -149,7 +149,8 @@ def test_what_does_not_fit_the_card_is_refused_before_the_folder_changes(tmp_pat
         ("grit", {}, "GRIT's pair states"),
         ("gps", {"model_attention": "dense", "model_encodings": "rrwp"}, "the encoding 'rrwp' would take"),
         ("exphormer", {"model_encodings": "betweenness"}, "hours of one core.*'degree'"),
-        ("exphormer", {}, None),
+        ("exphormer", {"model_encodings": "rwse"}, "'rwse'.* hours"),
+        ("exphormer", {"model_encodings": "rwse", "model.rwse.steps": 4}, None),
         ("grit", {"train_fanout": [5, 5], "train_batch_size": 8}, None),
     ],
 )

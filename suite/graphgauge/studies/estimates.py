@@ -1,12 +1,13 @@
 """What a config will cost on a dataset, from sizes alone.
 
-`misfit` refuses work, so it counts only what is certain to be needed: it must never turn away a run that would fit.
+`misfit` refuses work, so it counts only the memory that is certain to be needed.
 `host_mb` only decides how many runs start before the first has been measured, so it errs on the high side.
 """
 
+import math
 from collections.abc import Callable
 
-from graphgauge.config import Config
+from graphgauge.config import Config, ModelConfig
 from graphgauge.config.model import PAIR_ENCODINGS
 from graphgauge.data.graphs import Info
 
@@ -17,7 +18,8 @@ _TENSORS_IN_A_LAYER = {"nodes": 24, "edges": 4}
 # These search from every node of a graph. One core takes about this many steps of a search in a second.
 _SEARCHING = ("closeness", "betweenness", "centre-distance", "shortest-path")
 _SEARCH_STEPS_PER_S = 3e8
-SEARCH_LIMIT_H = 4
+_WALK_STEPS_PER_S = 7e8
+_SEARCH_LIMIT_H = 4
 
 
 def _per_step(config: Config, info: Info) -> tuple[float, float]:
@@ -70,25 +72,35 @@ def size_text(mb: float) -> str:
 
 def misfit(config: Config, info: Info, device: str, memory_mb: Callable[[], float | None]) -> str | None:
     """Why the run cannot be done, and what could be done instead."""
+    problem = _too_large(config, info, device, memory_mb) or _too_slow(config.model, info)
+    return problem and f"{problem} --ignore-estimates tries it all the same."
+
+
+def _too_large(config: Config, info: Info, device: str, memory_mb: Callable[[], float | None]) -> str | None:
     parts, pairs = _pair_bytes(config), _per_step(config, info)[1]
-    override = "--ignore-estimates tries it all the same."
-    if parts and (limit := memory_mb()) and (needed := pairs * sum(parts.values()) / _MB) > limit:
-        return (
-            f"a step has {pairs:,.0f} pairs of nodes, for which {' and '.join(sorted(parts))} would take at least "
-            f"{size_text(needed)}; there is {size_text(limit)} of {'memory' if device == 'cpu' else 'GPU memory'}. "
-            f"{_instead(config, info)} {override}"
-        )
-    model = config.model
-    searching = [f"the encoding '{name}'" for name in model.encodings if name in _SEARCHING]
+    if not (parts and (limit := memory_mb()) and (needed := pairs * sum(parts.values()) / _MB) > limit):
+        return None
+    return (
+        f"a step has {pairs:,.0f} pairs of nodes, for which {' and '.join(sorted(parts))} would take at least "
+        f"{size_text(needed)}; there is {size_text(limit)} of {'memory' if device == 'cpu' else 'GPU memory'}. "
+        f"{_instead(config, info)}"
+    )
+
+
+def _too_slow(model: ModelConfig, info: Info) -> str | None:
+    size, degree = info.largest_graph, info.edges / info.nodes
+    rates = {f"the encoding '{name}'": _SEARCH_STEPS_PER_S for name in model.encodings if name in _SEARCHING}
     if model.architecture == "graphormer" and model.graphormer.spatial:
-        searching.append("Graphormer's spatial encoding")
-    size = info.largest_graph
-    hours = size * (size + info.edges * size / info.nodes) / _SEARCH_STEPS_PER_S / 3600
-    if searching and hours > SEARCH_LIMIT_H:
-        return (
-            f"{searching[0]} searches from each of {size:,} nodes, which would take about {hours:,.0f} hours of one "
-            f"core; the limit is {SEARCH_LIMIT_H}. The encodings 'degree' and 'wl' take linear time. {override}"
-        )
+        rates["Graphormer's spatial encoding"] = _SEARCH_STEPS_PER_S
+    # A walk visits only what it can reach in half its steps.
+    if "rwse" in model.encodings and math.log(max(degree - 1, 1)) * model.rwse.steps / 2 > math.log(size):
+        rates["the encoding 'rwse', unless the graph is a mesh or the like,"] = _WALK_STEPS_PER_S
+    for name, rate in rates.items():
+        if (hours := size * size * (1 + degree) / rate / 3600) > _SEARCH_LIMIT_H:
+            return (
+                f"{name} searches the whole graph from each of {size:,} nodes, which would take about {hours:,.1f} "
+                f"hours of one core; the limit is {_SEARCH_LIMIT_H}. The encodings 'degree' and 'wl' take linear time."
+            )
     return None
 
 
