@@ -14,7 +14,7 @@ from graphgauge.config.train import METRICS
 from graphgauge.report import published
 from graphgauge.report.boards import boards
 from graphgauge.report.exhibits import leaderboard
-from graphgauge.report.markup import latex_text
+from graphgauge.report.markup import as_latex, latex_text
 from graphgauge.studies.grid import resolve
 
 NAMES = ["=1+1", "<b>a_b_</b> 5%", "[x](y) *z* `c`", r"\input{x} $1$ #&amp; ~^|", 'Tönshoff λ β "图"', "*", "-1"]
@@ -52,7 +52,7 @@ def test_no_cell_or_heading_of_any_csv_file_is_a_formula(tables):
 
 
 def test_latex_escapes():
-    assert latex_text("a_b <5% é λ 图 -0.1 no-2") == r"a\_b \textless{}5\% \'{e} $\lambda$ {[}U+56FE] $-$0.1 no-2"
+    assert latex_text("a_b <5% é λ 图 -0.1 no--2") == r"a\_b \textless{}5\% \'{e} $\lambda$ {[}U+56FE] $-$0.1 no-{}-2"
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
@@ -79,6 +79,13 @@ def test_the_leaderboard_marks_each_columns_best_and_shows_failures():
         ["gcn", "0.4000 (1/2)", "0.6000!"],
         ["gin", "", "failed"],
     ]
+
+
+def test_a_wide_leaderboard_goes_on_in_further_floats():
+    records = [fake_record(task=f"t{number}", score=number + 1) for number in range(8)]
+    first, second = as_latex(leaderboard(boards(summary_of(records)))).split("continued")
+    assert r"gps & 1.000 & 2.000 & 3.000 & 4.000 & 5.000 & 6.000 \\" in first
+    assert r"gps & 7.000 & 8.000 \\" in second
 
 
 def beside_published(*changes):

@@ -1,6 +1,7 @@
 """The tables that a paper would print: effects, factorial terms, costs and the leaderboard."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -133,7 +134,8 @@ def leaderboard(boards: Sequence[Board]) -> Table:
     ]
     if any(row["runs_failed"] for board in boards for row in board.scored):
         notes.append("Where runs failed, brackets say how many finished.")
-    return _table("leaderboard", "Leaderboard", headings, cells, pd.DataFrame(data, dtype=object), notes)
+    table = _table("leaderboard", "Leaderboard", headings, cells, pd.DataFrame(data, dtype=object), notes)
+    return replace(table, columns_a_float=6)
 
 
 def _name_apart_from_data(row: Row, board: Board) -> str:

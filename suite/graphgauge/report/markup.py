@@ -1,5 +1,6 @@
 """A table for people, and how it is written in Markdown and LaTeX. In both, a user's text stays text."""
 
+import itertools
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 _ROWS_A_FLOAT = 40  # what fits on a page
+_WRAPPING = r"p{0.4\textwidth}"
 
 _LATEX_SYMBOLS = {
     **{symbol: f"\\{symbol}" for symbol in "&%$#_{}"},
@@ -16,11 +18,13 @@ _LATEX_SYMBOLS = {
     "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "`": r"\textasciigrave{}",
     "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", '"': r"\texttt{\char34}",
     "±": r"$\pm$", "°": r"\textdegree{}", "µ": r"\textmu{}", "\N{MULTIPLICATION SIGN}": r"$\times$",
-    "\N{EN DASH}": "--", "\N{EM DASH}": "---", "ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}", "ł": r"\l{}",
+    "\N{EN DASH}": r"\textendash{}", "\N{EM DASH}": r"\textemdash{}",
+    "ß": r"\ss{}", "ø": r"\o{}", "æ": r"\ae{}", "ł": r"\l{}",
 }  # fmt: skip
 _COMBINING = "\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327"
 _LATEX_ACCENTS = dict(zip(_COMBINING, "`'^~=u.\"rHvc", strict=True))
 _GREEK_IN_LATEX = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
+_LIGATURE = re.compile(r"([-'])(?=\1)")
 _SIGNED_NUMBER = re.compile(r"(?<![\w.-])-(?=\d)")
 
 
@@ -39,6 +43,7 @@ class Table:
     data: pd.DataFrame  # the same, unrounded, for the CSV file
     notes: list[str] = field(default_factory=list)
     prose: Collection[int] = ()  # the columns that hold sentences, which wrap
+    columns_a_float: int = 12  # beside the first, which each float repeats
 
 
 def markdown_text(text: str) -> str:
@@ -70,7 +75,7 @@ def as_markdown(table: Table) -> str:
 def latex_text(text: str) -> str:
     """ASCII that any engine sets with its standard fonts. A character that those lack appears as its code point."""
     escaped = "".join(map(_latex_character, unicodedata.normalize("NFC", " ".join(text.split()))))
-    return _SIGNED_NUMBER.sub("$-$", escaped)
+    return _LIGATURE.sub(r"\1{}", _SIGNED_NUMBER.sub("$-$", escaped))
 
 
 def _latex_character(character: str) -> str:
@@ -94,24 +99,24 @@ def _latex_row(cells: Iterable[Cell]) -> str:
 
 def as_latex(table: Table) -> str:
     """Floats that need booktabs and graphicx, and shrink only if they are wider than the line."""
-    wrapping = r"p{0.4\textwidth}"
-    columns = "".join(wrapping if at in table.prose else "r" if at else "l" for at in range(len(table.headings)))
-    step = _ROWS_A_FLOAT // 5 if table.prose else _ROWS_A_FLOAT
+    kinds = [_WRAPPING if at in table.prose else "r" if at else "l" for at in range(len(table.headings))]
+    height, width = _ROWS_A_FLOAT // 5 if table.prose else _ROWS_A_FLOAT, table.columns_a_float
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for start in range(0, len(table.rows), step):
-        caption = f"{table.caption}, continued." if start else " ".join([f"{table.caption}.", *table.notes])
+    for left, top in itertools.product(range(1, len(kinds), width), range(0, len(table.rows), height)):
+        shown, is_first = [0, *range(left, min(left + width, len(kinds)))], (left, top) == (1, 0)
+        caption = " ".join([f"{table.caption}.", *table.notes]) if is_first else f"{table.caption}, continued."
         lines += [
             r"\begin{table}[htbp]",
             r"\centering",
             rf"\caption{{{latex_text(caption)}}}",
-            *([] if start else [rf"\label{{tab:{table.name}}}"]),
+            *([rf"\label{{tab:{table.name}}}"] if is_first else []),
             r"\smallskip",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
-            rf"\begin{{tabular}}{{{columns}}}",
+            rf"\begin{{tabular}}{{{''.join(kinds[at] for at in shown)}}}",
             r"\toprule",
-            _latex_row(map(Cell, table.headings)),
+            _latex_row(Cell(table.headings[at]) for at in shown),
             r"\midrule",
-            *map(_latex_row, table.rows[start : start + step]),
+            *(_latex_row(row[at] for at in shown) for row in table.rows[top : top + height]),
             r"\bottomrule",
             r"\end{tabular}}",
             r"\end{table}",
