@@ -9,11 +9,6 @@ from graphgauge.report.sheet import Sheet, wrapped
 from graphgauge.report.styles import variant_styles
 
 
-@pytest.fixture(autouse=True)
-def without_pdf(monkeypatch):
-    monkeypatch.setattr(Sheet, "pdf", lambda sheet: b"")
-
-
 def curve_of(values):
     return seed_curve(VariantRuns([fake_record(epochs=fake_epochs(values))]), "val_score")
 

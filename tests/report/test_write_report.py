@@ -104,6 +104,13 @@ def test_a_new_report_removes_its_old_figures_and_nothing_else(tmp_path, quick_p
     assert not list((tmp_path / "reports" / "it" / "tables").glob("a-b*"))
 
 
+def test_a_pdf_is_drawn_again_only_when_its_figure_changes(tmp_path, monkeypatch):
+    for number, (score, drawn_by) in enumerate([(0.2, b"0"), (0.2, b"0"), (0.3, b"2")]):
+        monkeypatch.setattr("graphgauge.report.sheet.Sheet.pdf", lambda sheet, number=number: b"%d" % number)
+        page = report_of(tmp_path, [fake_record(score=score, graphs_per_s=None)]).page
+        assert page.with_name("zinc-memory.pdf").read_bytes() == drawn_by
+
+
 def test_records_stand_without_an_index(tmp_path):
     results = fake_results(tmp_path, fake_variant("gps", [None]))
     results.index_path.unlink()

@@ -85,7 +85,7 @@ def write_page(
     tables = [ranking, *(part.table for part in scaling)]
     tables += [table for part in sections for table in (part.effects, part.factorial, part.costs, part.published)]
     plots = [*diagnostics, *(plot for parts in (sections, scaling, tuning) for part in parts for plot in part.plots)]
-    files = dict(_files(plots, [table for table in tables if table]))
+    files = dict(_files(plots, [table for table in tables if table], folder))
     html = template("page.html.jinja").render(
         collection=collection,
         files=files,
@@ -105,9 +105,12 @@ def write_page(
     return _publish(html, files, folder)
 
 
-def _files(plots: list[Plot], tables: list[Table]) -> Iterator[tuple[str, bytes]]:
+def _files(plots: list[Plot], tables: list[Table], folder: Path) -> Iterator[tuple[str, bytes]]:
     for plot in plots:
-        yield from ((f"{plot.kind}.png", plot.png), (f"{plot.kind}.pdf", plot.pdf))
+        png, pdf = folder / f"{plot.kind}.png", folder / f"{plot.kind}.pdf"
+        is_unchanged = png.is_file() and pdf.is_file() and png.read_bytes() == plot.png
+        # The PDF first, so that no interruption leaves an old one beside a new PNG.
+        yield from ((pdf.name, pdf.read_bytes() if is_unchanged else plot.pdf()), (png.name, plot.png))
     for table in tables:
         texts = {"csv": csv_text(table.data), "md": as_markdown(table), "tex": as_latex(table)}
         yield from ((f"tables/{table.name}.{suffix}", text.encode()) for suffix, text in texts.items())

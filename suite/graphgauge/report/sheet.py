@@ -7,7 +7,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -95,7 +95,7 @@ class Plot:
     section: str
     title: str
     png: bytes
-    pdf: bytes
+    pdf: Callable[[], bytes]  # takes several times as long as the PNG, so it is made only when needed
 
 
 class Sheet:
@@ -134,12 +134,13 @@ class Sheet:
 
     def pdf(self) -> bytes:
         stream = io.BytesIO()
-        self._figure.savefig(stream, format="pdf", metadata={"CreationDate": None})
+        with house_style():
+            self._figure.savefig(stream, format="pdf", metadata={"CreationDate": None})
         return stream.getvalue()
 
     def plot(self, kind: str, section: str) -> Plot:
         """Call it within `house_style`."""
-        return Plot(kind, section, self._title, self.png(), self.pdf())
+        return Plot(kind, section, self._title, self.png(), self.pdf)
 
     def _key_entry(self, name: str, style: Style, x: float, y: float) -> None:
         sample = Line2D(
