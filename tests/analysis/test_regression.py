@@ -42,6 +42,8 @@ def check(comparison, measure, variant="gps"):
         ("mae", 1.01 * WOBBLE, "ok"),  # beyond noise, within the threshold
         ("mae", [1.4, 0.8, 1.3, 0.9, 1.1], "cannot tell"),  # beyond the threshold, within noise
         ("mae", 1, "ok"),
+        ("mae", [3, 900, 2, 40, 5], "regression"),  # so erratic that the interval holds zero
+        ("mae", [3, 900, 1, 40, 5], "cannot tell"),
     ],
 )
 def test_a_change_has_to_be_both_large_and_real(metric, factors, verdict):

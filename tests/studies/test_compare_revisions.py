@@ -104,6 +104,12 @@ def test_a_revision_that_cannot_run_is_a_regression_if_new_and_a_refusal_if_old(
         compare("HEAD", "HEAD", git=True, study="study.yaml", quiet=True)
 
 
+def test_a_part_that_is_named_into_the_working_tree_is_refused(project):
+    commit({"study.yaml": STUDY.replace("mine.part", str(project / "lib/mine/part.py"))})
+    with pytest.raises(InputError, match="leads into the working tree"):
+        compare("HEAD", git=True, study="study.yaml", quiet=True)
+
+
 def test_bad_revisions_are_refused(project):
     for name in ("nonsense", "--output=x", "HEAD:study.yaml"):
         with pytest.raises(InputError, match="is no revision"):

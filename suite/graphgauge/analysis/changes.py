@@ -85,6 +85,20 @@ class Change:
         return "ok" if least >= -margin else "cannot tell"
 
 
+def all_far_worse(
+    old: Sequence[float], new: Sequence[float], margin: float, higher_is_better: bool, confidence: float
+) -> bool:
+    """Whether every new value is beyond the margin, and beyond the prediction interval of the old ones.
+
+    A broken model can score so erratically that its own spread would excuse it.
+    """
+    if (count := len(old)) < 3:
+        return False
+    centre = statistics.fmean(old)
+    reach = Interval.around(0, statistics.stdev(old) * math.sqrt(1 + 1 / count), count, confidence).high
+    return all((centre - value if higher_is_better else value - centre) > max(margin, reach) for value in new)
+
+
 def is_settled(old_rates: Sequence[float], new_rates: Sequence[float], threshold: float, confidence: float) -> bool:
     """Whether the interval lies wholly on one side of the threshold.
 

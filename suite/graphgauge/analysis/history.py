@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from graphgauge.analysis.changes import Measure
+from graphgauge.analysis.checks import FIELDS, machine_of, unhindered_rate
 from graphgauge.analysis.grouping import measured
 from graphgauge.analysis.matching import variant_title
-from graphgauge.analysis.regression import FIELDS, machine_of, unhindered_rate
 from graphgauge.records import Record
 
 MOST_COMMITS = 30

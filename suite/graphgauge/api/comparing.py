@@ -9,7 +9,7 @@ from rich.console import Console
 from graphgauge.api.composing import by_name
 from graphgauge.config.base import as_list
 from graphgauge.errors import InputError, WorkerError
-from graphgauge.files import data_folder
+from graphgauge.files import data_folder, require_writable
 from graphgauge.records import Record, read
 from graphgauge.results import Results
 
@@ -48,9 +48,11 @@ def _write(path: str | Path | None, content: str | bytes) -> None:
 
 def _check_files(files: Mapping[str, str | Path | None], has_history: bool) -> None:
     """Before the measurements, which a bad name would waste."""
-    for name, path in files.items():
-        if path is not None and Path(path).expanduser().is_dir():
+    for name, path in ((name, Path(path).expanduser()) for name, path in files.items() if path is not None):
+        if path.is_dir():
             raise InputError(f"--{name} takes a file, but {path} is a folder.")
+        if not path.exists():
+            require_writable(path.parent)
     if (plot := files["plot"]) is None and has_history:
         raise InputError("--history is for the plot, so it needs --plot FILE.")
     if plot is not None and Path(plot).suffix.lower() not in _PLOT_FORMATS:

@@ -15,10 +15,12 @@ from rich.console import Console
 from graphgauge.analysis.changes import Thresholds, is_settled
 from graphgauge.analysis.regression import Comparison, changed_data, compare_records, confidence_for, matches_of
 from graphgauge.errors import InputError, WorkerError
+from graphgauge.files import require_writable
 from graphgauge.records import Record
 from graphgauge.results import Results
 from graphgauge.studies.alternation import LEAST_ROUNDS, Revision, Rounds, alternate
 from graphgauge.studies.checkouts import Checkout, Repository
+from graphgauge.studies.progress import say
 
 _T = TypeVar("_T")
 
@@ -66,12 +68,9 @@ class _Contest:
     console: Console
     notes: list[str] = dataclasses.field(default_factory=list)
 
-    def say(self, line: str) -> None:
-        self.console.print(line, markup=False, highlight=False, soft_wrap=True)
-
     def prepare(self, study: dict[str, Any], options: dict[str, Any]) -> bool:
         """Whether the new revision can run the study. It is a regression if not, so that is no reason to stop."""
-        self.say("Preparing both revisions.")
+        say(self.console, "Preparing both revisions.")
         for revision in (self.old, self.new):
             revision.send("prepare", study=study, options=options, commit=revision.checkout.commit)
         with _blamed_on("The old revision"):
@@ -95,7 +94,7 @@ class _Contest:
             return None
 
     def _train(self, revision: Revision, name: str) -> list[Record]:
-        self.say(f"Training {name}.")
+        say(self.console, f"Training {name}.")
         results = Results(revision.results)
         revision.ask("train", folder=str(results.folder), quiet=self.console.quiet)
         return results.current()
@@ -113,13 +112,13 @@ class _Contest:
             rounds = measured[found.task, found.variant] = alternate(
                 self.old, self.new, found.pairs, lambda r: is_settled(r.old, r.new, threshold, confidence), most
             )
-            self.say(f"Timed {found.task} / {found.variant} in {len(rounds.old)} rounds.")
+            say(self.console, f"Timed {found.task} / {found.variant} in {len(rounds.old)} rounds.")
         return measured
 
     def keep(self, out: Path) -> None:
         for side, revision in (("old", self.old), ("new", self.new)):
             if revision.results.is_dir():
-                kept = out / "results" / f"{revision.checkout.commit['commit']}-{side}"
+                kept = out / "results" / f"{revision.checkout.name}-{side}"
                 shutil.copytree(revision.results, kept, dirs_exist_ok=True)
 
 
@@ -137,19 +136,16 @@ def compare_revisions(
     if most_rounds < LEAST_ROUNDS:
         raise InputError(f"--rounds must be at least {LEAST_ROUNDS}, not {most_rounds}.")
     repository = Repository.around(Path.cwd())
-    commits = repository.commit(old), None if new is None else repository.commit(new)
+    commits = {"old": repository.commit(old), "new": None if new is None else repository.commit(new)}
+    if out is not None:
+        require_writable(out / "results")
     with ExitStack() as stack:
-        scratch = Path(
-            stack.enter_context(tempfile.TemporaryDirectory(prefix="graphgauge-", ignore_cleanup_errors=True))
-        ).resolve()
-        checkouts = [
-            repository.check_out(commit, scratch / side) for commit, side in zip(commits, ("old", "new"), strict=True)
-        ]
-        before, after = (stack.enter_context(Revision(checkout)) for checkout in checkouts)
-        names = (
-            f"{old} at {before.checkout.commit['commit']}",
-            f"{new or 'the working tree'} at {after.checkout.commit['commit']}",
+        scratch = stack.enter_context(tempfile.TemporaryDirectory(prefix="graphgauge-", ignore_cleanup_errors=True))
+        before, after = (
+            stack.enter_context(Revision(repository.check_out(commit, Path(scratch, side).resolve())))
+            for side, commit in commits.items()
         )
+        names = f"{old} at {before.checkout.name}", f"{new or 'the working tree'} at {after.checkout.name}"
         contest = _Contest(before, after, names, thresholds, console)
         records = contest.train(contest.prepare(_portable(study, repository.root), options))
         if out is not None:

@@ -8,7 +8,8 @@ from rich.table import Table
 from rich.text import Text
 
 from graphgauge.analysis.changes import Verdict
-from graphgauge.analysis.regression import Check, Comparison
+from graphgauge.analysis.checks import Check
+from graphgauge.analysis.regression import Comparison
 from graphgauge.report.formats import ScoreFormat, amount, counted, metric_name
 from graphgauge.report.markup import Cell, markdown_table, markdown_text
 

@@ -92,6 +92,10 @@ class Checkout:
     commit: dict[str, str]  # as a record holds it
 
     @property
+    def name(self) -> str:
+        return self.commit["commit"]
+
+    @property
     def root(self) -> Path:
         return self.folder / "tree"
 
