@@ -3,11 +3,11 @@
 import functools
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, model_validator
 
 from graphgauge.config.base import Count, Natural, Positive, Section, as_list, flatten, is_import_path
 from graphgauge.config.sweep import Sweep
@@ -162,17 +162,39 @@ class Tuned(Document):
         return (self.task, self.model) == (task, model) and self.variant in (None, variant)
 
 
+def _expecting(what: str) -> WrapValidator:
+    """One plain message, in place of one for each member of a union."""
+
+    def validate(value: Any, check: Callable[[Any], Any]) -> Any:
+        try:
+            return check(value)
+        except ValidationError:
+            raise ValueError(f"give {what}, not {value!r}") from None
+
+    return WrapValidator(validate)
+
+
+Seeds = Annotated[
+    Count | Annotated[tuple[Natural, ...], Field(min_length=1)],
+    _expecting("a count of at least 1, or a list of seeds from 0"),
+]
+Margin = Annotated[
+    Positive | dict[str, Positive] | None,
+    _expecting("a margin greater than 0 in the metric's units, such as 0.01, or one for each task"),
+]
+
+
 class Study(Document):
     description: str = ""
     tasks: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     model: str | None = None
-    seeds: Count | Annotated[tuple[Natural, ...], Field(min_length=1)] = 3  # a count, or the seeds themselves
+    seeds: Seeds = 3
     set: Settings = {}
     per_task: dict[str, Settings] = {}
     variants: dict[str, Settings] = {}
     vary: Settings = {}  # each key's values; every combination is a variant
     base: str | None = None
-    margin: Positive | dict[str, Positive] | None = None  # in the metric's units; or one for each task
+    margin: Margin = None
     sweep: Sweep | None = None  # makes it a scaling study, for `graphgauge scale`
     tune: Tune | None = None  # each variant is tuned before it is run
     tuned: tuple[Tuned, ...] = ()
