@@ -1,20 +1,24 @@
 """Tuning as a user meets it, with real trials in worker processes."""
 
-import json
 import os
 import random
 import subprocess
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import optuna
 import pandas as pd
 import pytest
+from rich.console import Console
 
 import graphgauge
 from graphgauge.api.composing import compose
 from graphgauge.api.tuning import tune
+from graphgauge.report.tuning_tables import searches_in
+from graphgauge.studies.tuning.worker import Assignment, Worker, code_hash
+from made_up_search import journal_in
 
 ENVIRONMENT = os.environ | {"PYTHONPATH": os.pathsep.join([str(Path(graphgauge.__file__).parents[1]), *sys.path])}
 CLOCKS = ["graphs_per_s", "nodes_per_s", "peak_memory_mb", "started", "seconds", "search_id"]
@@ -53,20 +57,21 @@ def test_tuning_repeats_exactly_whatever_the_test_labels_and_best_yaml_names_the
     assert (list(again.run_id), list(again.recipe)) == ([result.runs.run_id[1]], ["tuned"])
 
 
+FRAGILE = "import os\ncrashes = lambda graph: os._exit(7)\nis_greedy = lambda graph: bytearray(2**60)\n"
 STUDY = """
 tasks: chembl-activity
 seeds: 1
 set: {train.epochs: 2, data.limit: 32, model.layers: 1}
 variants: {gps: {}, no-attention: {model.attention: none}}
 tune:
-  trials: 4
+  trials: 9
   against: memory
-  space: {train.lr: [1e-3, 1e30], model.encodings: [rwse, "fragile.py:crashes"]}
+  space: {train.lr: [1e-3, 1e30], model.encodings: [rwse, "fragile.py:crashes", "fragile.py:is_greedy"]}
 """
 
 
 def test_a_study_tunes_its_variants_alike_and_outlives_failed_trials_and_a_kill(tmp_path):
-    (tmp_path / "fragile.py").write_text("import os\n\ndef crashes(graph):\n    os._exit(7)\n")
+    (tmp_path / "fragile.py").write_text(FRAGILE)
     (tmp_path / "s.yaml").write_text(STUDY)
     command, folder = [sys.executable, "-m", "graphgauge", "run", "s.yaml", "--jobs=2"], tmp_path / "results/s"
     with subprocess.Popen(command, cwd=tmp_path, env=ENVIRONMENT, stderr=subprocess.DEVNULL) as first:
@@ -79,14 +84,28 @@ def test_a_study_tunes_its_variants_alike_and_outlives_failed_trials_and_a_kill(
 
     trials = pd.read_csv(folder / "trials.csv")
     for _, of_variant in trials.groupby("variant"):
-        assert sorted(of_variant.status) == ["diverged", "error", "error", "ok"]
-    assert trials.trial.max() > 3 and "exit code 7" in trials.error.dropna().sum()
+        assert sorted(of_variant.status) == ["diverged", "error", "error", "ok", "oom", "oom"]
+    assert "is tried alone" in done.stderr and "no more than the 6 configs" in done.stderr
+    assert "exit code 7" in trials.error.dropna().sum()
     runs = pd.read_csv(folder / "runs.csv")
     assert (list(runs.variant), set(runs.recipe)) == (["gps", "no-attention"], {"tuned"})
     front = sorted(folder.glob("tuning/pareto-*.yaml"))
     configs = [compose(file)[1].variants[0].config.model.attention for file in front]
     assert sorted(configs) == ["dense", "none"]
-    assert json.loads((folder / "tuning.json").read_text())["searches"][0]["plugins"] == ["fragile.py:crashes"]
+    attempts = [trial for searched in searches_in(folder) for trial in searched.journal.attempts()]
+    assert any(trial.status == "interrupted" and trial.slot < 2 for trial in attempts)
+
+
+def test_a_worker_stops_when_the_user_s_code_changes_under_it(tmp_path):
+    (tmp_path / "parts.py").write_text("a = 1")
+    parts = [f"{tmp_path}/parts.py:a"]
+    journal = journal_in(tmp_path, plugins=parts, code_hash=code_hash(parts))
+    preparation = SimpleNamespace(console=Console(), devices=["cpu"])
+    jobs = Worker([Assignment(journal.search, None)], tmp_path, preparation, at_once=2, per_search=2)._jobs("cpu")
+    assert next(jobs).function == "run_trial"
+    (tmp_path / "parts.py").write_text("a = 2")
+    with pytest.raises(graphgauge.InputError, match="code has changed during the search"):
+        next(jobs)
 
 
 @pytest.mark.parametrize(

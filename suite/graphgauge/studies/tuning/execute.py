@@ -36,12 +36,11 @@ def _import_paths(variant: Variant, space: Space) -> list[str]:
     return [*variant.config.model.plugins(), *(name for name in names if is_import_path(str(name)))]
 
 
-class Tuning:
+class Tuner:
     def __init__(self, grid: Grid, results: Results, preparation: Preparation) -> None:
         assert grid.study.tune is not None
         self.tune, self.folder, self.preparation = grid.study.tune, results.folder.absolute(), preparation
-        self.options, self._say = preparation.options, preparation.say
-        self.results = results
+        self.results, self.options, self._say = results, preparation.options, preparation.say
         self._check_options()
         try:
             self.earlier = read(index_path(self.folder), TuningIndex)
@@ -216,4 +215,4 @@ class Tuning:
 
 def tune_and_execute(grid: Grid, results: Results, options: Options, console: Console) -> Executed:
     with Workers() as workers:
-        return Tuning(grid, results, Preparation(options, workers, console)).run()
+        return Tuner(grid, results, Preparation(options, workers, console)).run()

@@ -65,9 +65,6 @@ class Worker:
         )
 
     def run(self) -> None:
-        for assignment in self.open.values():
-            if code_hash(assignment.search.plugins) != assignment.search.code_hash:
-                raise InputError(f"The code has changed since the search of {assignment.search.title} was started.")
         with contextlib.ExitStack() as cleanup:
             if any(journal.search.against == "throughput" for journal in self.open):
                 alone = locks.try_lock(self.folder / "tuning" / "locks" / f"timing-{platform.node()}.lock")
@@ -134,6 +131,12 @@ class Worker:
         free = [journal for journal in self.open if own[journal] < self.per_search]
         # Workers spread evenly, or a budget of time would buy one variant more trials than another.
         for journal in [self.crowded_out.pop()] if self.crowded_out else sorted(free, key=Journal.running_count):
+            # A queued job may start on newer code, and each trial imports the user's own parts anew.
+            if code_hash(journal.search.plugins) != journal.search.code_hash:
+                raise InputError(
+                    f"The code has changed during the search of {journal.search.title}. Undo the change to go on, "
+                    "or run the same command to start a new search."
+                )
             if claim := journal.claim(hardware, self.open[journal].retry):
                 return journal, claim
             if not own[journal] and journal not in self.crowded_out:
