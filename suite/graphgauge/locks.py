@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 from typing import Self
 
-from graphgauge.errors import InputError
+from graphgauge.errors import InputError, StorageError
 
 _NOTE_BYTES = 512
 
@@ -37,11 +37,18 @@ class Lock:
         os.close(self._descriptor)
 
 
+def _open(path: Path) -> int:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+    except OSError as error:
+        raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
+
+
 def _take(path: Path, how: int) -> Lock:
-    path.parent.mkdir(parents=True, exist_ok=True)
     while True:
         with contextlib.ExitStack() as undo:
-            descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
+            descriptor = _open(path)
             undo.callback(os.close, descriptor)
             try:
                 fcntl.flock(descriptor, how)

@@ -1,5 +1,7 @@
 """Kept models."""
 
+import sys
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -51,6 +53,9 @@ def write_predictions(model: Path, graphs: Path, to: Path, device: str, trust_co
     """What `graphgauge predict` has a worker do. Returns the number of rows."""
     from graphgauge.report.csv_files import write_csv
 
-    table = load_model(model, device=device, trust_code=trust_code).predict(graphs)
+    with warnings.catch_warnings(record=True) as caught:
+        table = load_model(model, device=device, trust_code=trust_code).predict(graphs)
+    for warning in caught:
+        print(f"Warning: {warning.message}", file=sys.stderr)
     write_csv(table.reset_index(names="id", allow_duplicates=True), to)
     return len(table)

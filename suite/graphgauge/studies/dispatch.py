@@ -76,7 +76,7 @@ class Dispatch:
         try:
             self._save()
             self._start_more()
-        except OSError as error:
+        except StorageError as error:
             # What is running may yet be saved, if room is made before it ends.
             if not self.admission.seats:
                 raise StorageError(

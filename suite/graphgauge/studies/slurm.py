@@ -57,6 +57,15 @@ def _submitit() -> Any:
     return submitit
 
 
+@contextlib.contextmanager
+def _outside_any_job() -> Iterator[None]:
+    """Jobs inherit the environment. From within another job, it would hand them that job's memory and CPU binding."""
+    kept = {name: value for name, value in os.environ.items() if name.startswith(("SLURM_CONF", "SBATCH_"))}
+    with _submitit().helpers.clean_env() if "SLURM_JOB_ID" in os.environ else contextlib.nullcontext():
+        os.environ.update(kept)
+        yield
+
+
 def require_cluster(results: Path) -> None:
     _submitit()
     if missing := [name for name in ("sbatch", "squeue", "srun") if not shutil.which(name)]:
@@ -101,7 +110,8 @@ class Cluster:
             additional_parameters={"requeue": True, **settings.sbatch},
         )
         try:
-            return [job.job_id for job in executor.submit_array([_Call(function, each) for each in arguments])]
+            with _outside_any_job():
+                return [job.job_id for job in executor.submit_array([_Call(function, each) for each in arguments])]
         except submitit.core.utils.FailedJobError as error:
             raise InputError(f"Slurm refused the jobs. {str(error).strip()}") from None
 
