@@ -145,8 +145,8 @@ def test_what_does_not_fit_the_card_is_refused_before_the_folder_changes(tmp_pat
 @pytest.mark.parametrize(
     ("model", "settings", "message"),
     [
-        ("graphormer", {}, "TB; there is 24.0 GB of memory.*train.fanout"),
-        ("grit", {}, "GRIT's pair states"),
+        ("graphormer", {}, "TB; there is 24.0 GB of memory. GPS .* the nodes. --ignore"),
+        ("grit", {}, "GRIT's pair states.*train.fanout"),
         ("gps", {"model_attention": "dense", "model_encodings": "rrwp"}, "the encoding 'rrwp' would take"),
         ("exphormer", {"model_encodings": "betweenness"}, "hours of one core.*'degree'"),
         ("exphormer", {"model_encodings": "rwse"}, "'rwse'.* hours"),

@@ -50,7 +50,7 @@ def test_requeued_jobs_go_on_from_their_checkpoints_to_the_scores_of_a_local_run
     study = [*planted_run({"model.options.folder": tmp_path}), "--seeds=2"]
     asked = "--slurm=partition=main,memory=1.5G,time=1h,concurrency=2"
     (tmp_path / "hold").touch()
-    assert "Submitted 2 runs" in cluster.cli(tmp_path, *study, f"{asked},wait=false")
+    assert "(tasks: 2)" in cluster.cli(tmp_path, *study, f"{asked},wait=false")
     wait_until(lambda: len(list(tmp_path.glob("held-*"))) == 2)
     assert "0 done, 2 running" in cluster.cli(tmp_path, "status")
     jobs = sorted(cluster.states())
@@ -58,7 +58,7 @@ def test_requeued_jobs_go_on_from_their_checkpoints_to_the_scores_of_a_local_run
     assert all(text in shown for text in ("MinMemoryNode=1.50G", "TimeLimit=01:00:00", "ArrayTaskThrottle=2"))
 
     with started(tmp_path, *study, asked, environment=cluster.environment) as waiting:
-        assert any("2 runs are in Slurm's queue already" in line for line in waiting.stdout)
+        assert any("queue already: 2" in line for line in waiting.stdout)
         # One gets the warning that comes before a time limit. The other is pre-empted by a job that takes the node.
         cluster("scancel", "--signal=USR2", jobs[0])
         wait_until(lambda: cluster.states()[jobs[0]] == "PENDING")

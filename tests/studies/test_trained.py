@@ -65,7 +65,7 @@ def test_molecules_come_in_any_form_and_odd_ones_are_named(tmp_path):
         assert list(predicted.index[predicted.isna()]) == [5, 3] and predicted[1] == pytest.approx(alone)
     (tmp_path / "new.csv").write_text(f"smiles\n{SMILES[1]}\n{SMILES[0]}\n")
     assert kept.predict(tmp_path / "new.csv").loc[SMILES[0], "weight"] == pytest.approx(alone)
-    with pytest.warns(match="a WL role that"), pytest.warns(match="1 nodes have a degree above"):
+    with pytest.warns(match="a WL role that"), pytest.warns(match="degree above the training set's: 1"):
         assert np.isfinite(kept.predict(["FS(F)(F)(F)(F)F", "[He]"])).all(axis=None)
     for given, message in (([], "no graphs"), (["?"], "none of these"), ("missing.csv", "does not exist")):
         with pytest.raises(graphgauge.InputError, match=message):

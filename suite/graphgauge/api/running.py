@@ -47,7 +47,7 @@ def run_grid(
     executed = (_execute_tuned if grid.study.tune else execute)(grid, results, options, console)
     if executed.left:
         where = shlex.quote(str(folder))
-        say(console, f"{executed.left} runs have no result yet. See `graphgauge status {where}`.")
+        say(console, f"Runs without a result yet: {executed.left}. See `graphgauge status {where}`.")
         say(console, f"`graphgauge report {where}` writes the report at any time.")
         return executed, None
     # Meanwhile another command may have given the folder another grid.

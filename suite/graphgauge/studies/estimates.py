@@ -109,7 +109,7 @@ def _instead(config: Config, info: Info) -> str:
         "GPS with model.attention=dense, performer or expander and no encoding of pairs needs memory in proportion to "
         "the nodes."
     )
-    if config.data.is_one_graph:
+    if config.data.is_one_graph and not _too_slow(config.model, info):  # subgraphs keep the whole graph's encodings
         return f"{linear} Or train on subgraphs: --set 'train.fanout=[10,10]' --set train.batch_size=64."
     if _per_step(config, info)[1] > info.largest_graph**2:
         return f"Lower train.batch_size. Or: {linear}"

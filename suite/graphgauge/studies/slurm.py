@@ -115,6 +115,9 @@ class Cluster:
         except submitit.core.utils.FailedJobError as error:
             raise InputError(f"Slurm refused the jobs. {str(error).strip()}") from None
 
+    def receipt(self, jobs: Sequence[str]) -> str:
+        return f"Submitted Slurm job {jobs[0].partition('_')[0]} (tasks: {len(jobs)}). Logs: {self.folder}"
+
     def queue(self) -> dict[str, str] | None:
         """The state of each job that has not ended, such as `PENDING (Resources)`. None if Slurm does not answer."""
         command = ["squeue", "--noheader", "--array", "--all", f"--name={self.name}", "--format=%i %T (%r)"]
@@ -191,7 +194,7 @@ def run_all(
     cluster = Cluster(results)
     jobs = cluster.submit(options, function, arguments)
     with cluster.cancelled_on_interrupt(jobs, console):
-        say(console, f"Submitted Slurm job {jobs[0].partition('_')[0]} (tasks: {len(jobs)}). Logs: {cluster.folder}")
+        say(console, cluster.receipt(jobs))
         failed = [job for job in list(cluster.endings(jobs, console)) if not cluster.has_succeeded(job)]
     if failed:
         raise WorkerError(f"{cluster.last_words(failed[0])}\nLog: {cluster.log_path(failed[0])}")

@@ -31,14 +31,14 @@ class Submission:
             known = cluster.assignments()
             new = [entry.run for entry in due if known.get(entry.run.id) not in queue]
             if len(new) < len(due):
-                say(self.console, f"{len(due) - len(new)} runs are in Slurm's queue already.")
+                say(self.console, f"Runs in Slurm's queue already: {len(due) - len(new)}.")
             if not new:
                 return
             count = min(-(-len(new) // options.runs_per_job), options.slurm.array_size)
             shares = [new[number::count] for number in range(count)]
             jobs = cluster.submit(options, in_job, [self._assignment(share) for share in shares])
             cluster.assign({run.id: job for job, share in zip(jobs, shares, strict=True) for run in share})
-        say(self.console, f"Submitted {len(new)} runs as Slurm job {jobs[0].partition('_')[0]}. Logs: {cluster.folder}")
+        say(self.console, cluster.receipt(jobs))
 
     def _assignment(self, runs: list[Run]) -> tuple[Grid, Results, Options]:
         """A job's own variants only. The whole grid has been checked for keys without effect; a part would not pass."""

@@ -156,16 +156,14 @@ class TrainedModel:
         arrays = dict(encoded.arrays)
         for name in arrays.keys() - {"wl"}:
             if (rows := self._facts.get(f"{name}.rows")) and (beyond := int((arrays[name] >= rows).any(1).sum())):
-                _warn(
-                    f"{beyond:,} nodes have a {name} above any in the training set, and get the highest one's vector."
-                )
+                _warn(f"Nodes with a {name} above the training set's: {beyond:,}. They get the highest one's vector.")
                 arrays[name] = np.minimum(arrays[name], rows - 1)
         if "wl" in arrays:
             colours = _colours(graphs, self.config)
             is_known = np.isin(colours, self._colours)
             arrays["wl"] = np.where(is_known, np.searchsorted(self._colours, colours), len(self._colours))[:, None]
             if unknown := int((~is_known).sum()):
-                _warn(f"{unknown:,} nodes have a WL role that the training set lacks, and get the roles' mean vector.")
+                _warn(f"Nodes with a WL role that the training set lacks: {unknown:,}. They get the mean vector.")
         return dataclasses.replace(encoded, arrays=arrays, facts=self._facts)
 
     def _columns(self, outputs: np.ndarray) -> dict[str, Any]:
