@@ -89,6 +89,9 @@ def test_another_base_and_margin(three):
     assert list(summary["verdict"]) == ["better", None, "equivalent"]
     assert not (three / "summary.csv").exists()
     assert "was not stated before" in (three.parents[1] / "reports/three/index.html").read_text(encoding="utf-8")
+    assert (three.parents[1] / "reports/three/summary.csv").exists()
+    summarise(three)
+    assert not (three.parents[1] / "reports/three/summary.csv").exists()
 
 
 def test_chosen_pairs_are_a_family_of_their_own(three):

@@ -59,7 +59,7 @@ def write_report(
     folder = _report_folder(folders, out, name)
     # A results folder's own tables show its own runs, as its study asked for them.
     is_own = len(folders) == 1 and base is None and margin is None and os.access(folders[0], os.W_OK)
-    return report.write_report(_collection(folders, base, margin), folder, folders[0] if is_own else folder)
+    return report.write_report(_collection(folders, base, margin), folder, folders[0] if is_own else None)
 
 
 def summarise(

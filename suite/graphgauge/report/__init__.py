@@ -9,9 +9,10 @@ from graphgauge.analysis.comparisons import compare_tasks
 from graphgauge.analysis.scaling import curves_of
 from graphgauge.report.boards import boards
 from graphgauge.report.collection import Collection
-from graphgauge.report.csv_files import write_csv
+from graphgauge.report.csv_files import csv_text, write_csv
 from graphgauge.report.scaling import curves_table, scaling_table
 from graphgauge.report.tables import epochs_table, factorial_table, runs_table, summary_table
+from graphgauge.report.tuning_tables import searches_in, write_trials
 
 __all__ = ["Report", "write_report"]
 
@@ -32,8 +33,11 @@ class Report:
         return self.tables["summary" if "summary" in self.tables else "curves"]
 
 
-def write_report(collection: Collection, folder: Path, csv_folder: Path) -> Report:
-    """Writes the tidy tables into `csv_folder`, and the page with its figures and tables into `folder`."""
+def write_report(collection: Collection, folder: Path, csv_folder: Path | None) -> Report:
+    """Writes the page and its files into `folder`.
+
+    The tidy tables go into `csv_folder`, the runs' own, or else with the page.
+    """
     runs = [record for record in collection.records if record.label.point is None]
     points = [record for record in collection.records if record.label.point is not None]
     tasks, curves = compare_tasks(runs), curves_of(points)
@@ -43,10 +47,13 @@ def write_report(collection: Collection, folder: Path, csv_folder: Path) -> Repo
         tables["factorial"] = factorial_table(tasks)
     if points:
         tables |= {"scaling": scaling_table(points), "curves": curves_table(curves)}
-    for name, table in tables.items():
-        write_csv(table, csv_folder / f"{name}.csv")
+    with_page = {f"{name}.csv": csv_text(table).encode() for name, table in tables.items() if csv_folder is None}
+    if csv_folder is not None:
+        for name, table in tables.items():
+            write_csv(table, csv_folder / f"{name}.csv")
+        write_trials(searches_in(csv_folder), csv_folder)
 
     from graphgauge.report.page import write_page  # matplotlib is slow to import, and tables need none of it
 
     shown = boards(tables["summary"], tables["factorial"]) if runs else []
-    return Report(tables, write_page(collection, [each.task for each in tasks], shown, curves, folder))
+    return Report(tables, write_page(collection, [each.task for each in tasks], shown, curves, with_page, folder))

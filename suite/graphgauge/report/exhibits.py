@@ -91,9 +91,12 @@ def costs_exhibit(board: Board) -> Table | None:
         return None
     headings = {"variant": "variant", "runs": "ok", "score_and_std": board.score_name, "params": "parameters"}
     for key, heading in (("throughput", "graphs/s"), ("time", "training (s)"), ("memory", "peak MB")):
-        headings |= {key: heading, f"{key}_ratio": "vs base"}
+        headings |= {key: heading, f"{key}_ratio": f"{key} ratio"}
     costs = ["params", "graphs_per_s", "throughput_ratio", "train_s", "time_ratio", "peak_memory_mb", "memory_ratio"]
-    notes = ["Throughput covers the whole training step. Memory is the peak above the level before the model is built."]
+    notes = [
+        "Ratios are to the base. Throughput covers the whole training step.",
+        "Memory is the peak above the level before the model is built.",
+    ]
     if (jobs := max(row["jobs"] for row in board.scored)) > 1:
         notes.append(f"Timed with up to {jobs} jobs sharing the machine.")
     data = _data(board.rows, ["variant", *_COUNTS, "test_mean", "test_std", *costs, "jobs"])

@@ -73,7 +73,12 @@ def _tuning(folders: list[Path], styles: Mapping[str, Style]) -> list[TuningSect
 
 
 def write_page(
-    collection: Collection, tasks: Sequence[TaskRuns], boards: Sequence[Board], curves: Sequence[Curve], folder: Path
+    collection: Collection,
+    tasks: Sequence[TaskRuns],
+    boards: Sequence[Board],
+    curves: Sequence[Curve],
+    more_files: dict[str, bytes],
+    folder: Path,
 ) -> Path:
     # From the labels, so that colours stay as they are while the remaining runs come in.
     styles, by_name = variant_styles(collection.labels), {task.name: task for task in tasks}
@@ -85,7 +90,7 @@ def write_page(
     tables = [ranking, *(part.table for part in scaling)]
     tables += [table for part in sections for table in (part.effects, part.factorial, part.costs, part.published)]
     plots = [*diagnostics, *(plot for parts in (sections, scaling, tuning) for part in parts for plot in part.plots)]
-    files = dict(_files(plots, [table for table in tables if table], folder))
+    files = more_files | dict(_files(plots, [table for table in tables if table], folder))
     html = template("page.html.jinja").render(
         collection=collection,
         files=files,

@@ -57,9 +57,10 @@ def house_style() -> Iterator[None]:
 
 
 def wrapped(text: str, characters: int) -> str:
-    """Breaks after a space, comma, `=` or `/` where it can, since generated names have no spaces."""
+    """Breaks between words, and within a word that is too long after a comma, `=` or `/` where it can."""
     lines = [""]
-    for piece in re.findall(rf"[^ ,=/]{{1,{characters - 1}}}[ ,=/]?|.", text):
+    fitting = f"{{1,{characters - 1}}}"
+    for piece in re.findall(rf"(?<!\S)\S{fitting}(?: |$)|[^ ,=/]{fitting}[ ,=/]?|.", text):
         if len(lines[-1]) + len(piece) > characters:
             lines.append("")
         lines[-1] += piece
