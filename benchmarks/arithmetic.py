@@ -30,7 +30,7 @@ def _matmul(left: Tensor, right: Tensor) -> int:
 
 def _softmax_attention(qkv: Tensor, segments: Segments, *_: Any) -> int:
     """Scores and weighted values, with both gradients of each; no padding and no recomputation."""
-    return 2 * 3 * 2 * int(segments.pair_ptr[-1]) * (qkv.shape[1] // 3)
+    return 2 * 3 * 2 * segments.pair_count * (qkv.shape[1] // 3)
 
 
 def _linear_attention(qkv: Tensor, segments: Segments, heads: int, projection: Tensor) -> int:

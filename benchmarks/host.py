@@ -19,7 +19,9 @@ _OUT_OF_MEMORY = 3  # a worker's exit code
 
 
 def environment(**extra: str) -> dict[str, str]:
-    return os.environ | {"PYTHONPATH": os.pathsep.join(os.path.realpath(path) for path in sys.path)} | extra
+    # Asking CUDA itself whether there is a GPU would leave it unusable after a fork.
+    path = os.pathsep.join(os.path.realpath(path) for path in sys.path)
+    return os.environ | {"PYTHONPATH": path, "PYTORCH_NVML_BASED_CUDA_CHECK": "1"} | extra
 
 
 class Host:
@@ -49,9 +51,13 @@ def _work(connection: Connection, side: Any) -> None:
         if request == "time":
             started = time.perf_counter()
             side.run(*arguments)
+            if torch.cuda.is_initialized():
+                torch.cuda.synchronize()
             connection.send(time.perf_counter() - started)
         elif request == "flops":
             connection.send(side.flops(*arguments))
+        elif torch.cuda.is_initialized():
+            connection.send(torch.cuda.max_memory_allocated() / 2**20)
         else:
             connection.send(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10)
 
@@ -61,12 +67,13 @@ def _serve(module: ModuleType, connection: Connection, threads: int, limit_bytes
         _, (kind, *arguments) = connection.recv()
         if (worker := os.fork()) == 0:
             try:
-                resource.setrlimit(resource.RLIMIT_DATA, (limit_bytes, limit_bytes))
+                if arguments[0] == "cpu":  # CUDA reserves far more addresses than it uses
+                    resource.setrlimit(resource.RLIMIT_DATA, (limit_bytes, limit_bytes))
                 torch.set_num_threads(threads)
                 _work(connection, getattr(module, kind)(*arguments))
                 os._exit(0)
             except Exception as error:
-                if isinstance(error, MemoryError) or any(
+                if isinstance(error, MemoryError | torch.OutOfMemoryError) or any(
                     text in str(error) for text in ("allocate memory", "bad_alloc")
                 ):
                     os._exit(_OUT_OF_MEMORY)

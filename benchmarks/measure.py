@@ -37,7 +37,7 @@ _ABLATIONS = {
 @dataclass
 class Side:
     step_s: list[float] = field(default_factory=list)  # one for each round
-    peak_mb: float | None = None  # the whole process's
+    peak_mb: float | None = None  # the whole process's, or on a GPU the allocator's
     oom: bool = False
 
 
@@ -75,7 +75,7 @@ def _arguments(row: Row, folder: Path) -> tuple[list[Any], list[Any], int]:
     return [config, dataset, batches, *extra], [exported, *extra], len(batches)
 
 
-def alternate(row: Row, ours: Host, baseline: Host, seconds: float) -> Measurement:
+def alternate(row: Row, ours: Host, baseline: Host, seconds: float, device: str) -> Measurement:
     result = Measurement()
     sides, timed = {ours: result.ours, baseline: result.baseline}, []
 
@@ -89,7 +89,10 @@ def alternate(row: Row, ours: Host, baseline: Host, seconds: float) -> Measureme
     with tempfile.TemporaryDirectory() as folder:
         *arguments, count = _arguments(row, Path(folder))
         for host, given in zip(sides, arguments, strict=True):
-            ask(host, "start", row.kind, *given)
+            ask(host, "start", row.kind, device, *given)
+    if device != "cpu":  # every shape is compiled for and recorded
+        for host in sides:
+            ask(host, "time", [*range(count)] * 2)
     step_s = sum(ask(host, "time", [0]) for host in sides)
     if step_s < seconds:  # the first step also loads kernels, so it overstates a short one
         step_s = sum(ask(host, "time", [0]) for host in sides)
@@ -101,7 +104,7 @@ def alternate(row: Row, ours: Host, baseline: Host, seconds: float) -> Measureme
             sides[host].step_s.append(ask(host, "time", timed[-1]) / steps)
     for host, side in sides.items():
         side.peak_mb = ask(host, "peak") or None
-    if row.kind != "Encoding":
+    if row.kind != "Encoding" and device == "cpu":
         flops = {number: ask(ours, "flops", number) for number in set(itertools.chain(*timed))}
         result.flops = [sum(flops[number] for number in chosen) / steps for chosen in timed]
     for host, side in sides.items():

@@ -1,7 +1,7 @@
 """What is measured, and the ratio that each row has to reach."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from graphgauge import registry
@@ -72,4 +72,5 @@ def _held_out_rows() -> Iterator[Row]:
             yield Row(f"head-size-{size}/{name}", _NO_SLOWER, task="proteins", model=model, settings=odd)
 
 
+GPU = [replace(row, must=2, goal=5, memory=None) for row in MAIN if row.kind in ("Training", "LargeLayer")]
 GROUPS = {"main": MAIN, "held-out": list(_held_out_rows())}

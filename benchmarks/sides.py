@@ -21,14 +21,14 @@ from graphgauge.training.loop import Trainer
 
 
 class Training:
-    def __init__(self, config: Config, dataset: Dataset, batches: list[np.ndarray]) -> None:
+    def __init__(self, device: str, config: Config, dataset: Dataset, batches: list[np.ndarray]) -> None:
         memory.keep_freed_memory()
-        self.trainer = Trainer(config, Encoded.cached(dataset, config.model, 0), 0, torch.device("cpu"))
+        self.trainer = Trainer(config, Encoded.cached(dataset, config.model, 0), 0, torch.device(device))
         self.batches = batches
 
     def run(self, numbers: list[int]) -> None:
         for number in numbers:
-            for step in self.trainer.feed.steps(self.batches[number]):
+            for step in self.trainer.steps(self.batches[number]):
                 self.trainer.step(step)
 
     def flops(self, number: int) -> int:
@@ -37,7 +37,7 @@ class Training:
 
 
 class Encoding:
-    def __init__(self, config: Config, dataset: Dataset, batches: list[np.ndarray], kind: str) -> None:
+    def __init__(self, device: str, config: Config, dataset: Dataset, batches: list[np.ndarray], kind: str) -> None:
         memory.keep_freed_memory()
         model, graphs = config.model, dataset.graphs()
         self.batches = [dataclasses.replace(graphs, splits=(Split(b, b, b),)).limited(len(b)) for b in batches]
@@ -53,13 +53,13 @@ class Encoding:
 
 
 class LargeLayer:
-    def __init__(self) -> None:
+    def __init__(self, device: str) -> None:
         memory.keep_freed_memory()
-        self.states, edge_index, kinds, self.table = large_layer.inputs()
+        self.states, edge_index, kinds, self.table = large_layer.inputs(device)
         # A task on one graph keeps its edges, and their orders, from step to step.
         batch = SimpleNamespace(encodings={"attention-edges": Edges(*edge_index, len(self.states), len(self.states))})
         self.context = Context(batch, attention_edge_vectors=EdgeVectors(self.table, kinds))
-        self.layer = ExpanderAttention(ModelConfig(width=large_layer.WIDTH, heads=large_layer.HEADS))
+        self.layer = ExpanderAttention(ModelConfig(width=large_layer.WIDTH, heads=large_layer.HEADS)).to(device)
 
     def run(self, numbers: list[int]) -> None:
         for _ in numbers:

@@ -5,7 +5,7 @@ import numpy as np
 from benchmarks.measure import Measurement, Side
 from benchmarks.rows import Row
 
-TITLES = ["row", "ours, ms", "baseline, ms", "ratio", "Must", "Goal", "met", "over limit", "process peak, MB"]
+TITLES = ["row", "ours, ms", "baseline, ms", "ratio", "Must", "Goal", "met", "over limit", "peak, MB"]
 LEGEND = (
     "Times are for one step, or for the whole ablation: the median of the rounds, with their range. `ratio` is the\n"
     "baseline's time over ours. `over limit` is our time over that of the step's matrix products at the best rate."
@@ -33,7 +33,7 @@ def _met(ratio: float, must: float, goal: float | None) -> str:
     return "NO" if ratio < must else "Goal" if goal and ratio >= goal else "Must"
 
 
-def cells(row: Row, result: Measurement, rate: float) -> list[str]:
+def cells(row: Row, result: Measurement, rate: float, is_gpu: bool) -> list[str]:
     ours, baseline = result.ours, result.baseline
     ratio = limit = peaks = ""
     met = "NO" if ours.oom and not baseline.oom else ""
@@ -42,9 +42,9 @@ def cells(row: Row, result: Measurement, rate: float) -> list[str]:
         ratio, met = _spread(ratios), _met(np.median(ratios), row.must, row.goal)
     if result.flops and not ours.oom:
         limit = f"{np.median(np.divide(ours.step_s, result.flops)) * rate:.1f}x"
-    if row.memory:
+    if row.memory or is_gpu:
         peaks = " against ".join("oom" if side.oom else _number(side.peak_mb) for side in (ours, baseline))
-        if ratio:
+        if ratio and row.memory:
             saving, (must, goal) = baseline.peak_mb / ours.peak_mb, row.memory
             peaks += f": 1/{saving:.1f} (Must 1/{must}, Goal 1/{goal}; met: {_met(saving, must, goal)})"
     targets = [f"{target:.3g}" if target else "" for target in (row.must, row.goal)]

@@ -11,6 +11,8 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 torch.set_num_threads(1)
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"
 
 # Tests keep out of the user's own cache and data folder. The cache outlives them, as it holds compiled kernels.
 # Parallel test workers inherit the changed environment, so the real folder is passed on under another name.

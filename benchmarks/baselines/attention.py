@@ -106,7 +106,7 @@ class ExphormerInputs(nn.Module):
         )
 
     def forward(self, data: Data, e: Tensor) -> None:
-        nodes, count = torch.arange(data.num_nodes), self.settings.virtual_nodes
+        nodes, count = torch.arange(data.num_nodes, device=e.device), self.settings.virtual_nodes
         added = [] if self.settings.random_edges == "none" else [data.random_index]
         if self.settings.self_loops:
             added.append(nodes.expand(2, -1))

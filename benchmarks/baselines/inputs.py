@@ -49,9 +49,9 @@ class LapPe(nn.Module):
     def forward(self, data: Data) -> Tensor:
         vectors, count = data.eigenvectors, data.eigenvectors.shape[1]
         if self.training:
-            vectors = vectors * (torch.randint(2, (count,)) * 2 - 1)
+            vectors = vectors * (torch.randint(2, (count,), device=vectors.device) * 2 - 1)
         each = self.second(self.first(torch.stack([vectors, data.eigenvalues], dim=2)).relu()).relu()
-        return (each * (torch.arange(count) < data.ptr.diff()[data.batch, None])[:, :, None]).sum(1)
+        return (each * (torch.arange(count, device=each.device) < data.ptr.diff()[data.batch, None])[:, :, None]).sum(1)
 
 
 class Nodes(nn.Module):

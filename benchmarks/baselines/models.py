@@ -152,7 +152,7 @@ class Graphormer(nn.Module):
         path = data.path[:, : int(data.hops.max())].long()  # no slot that the whole batch leaves empty
         length = path.shape[1]
         along = self.edges(path.flatten(0, 1)).view(len(path), length, -1)
-        along = along * (torch.arange(length) < data.hops[:, None])[:, :, None]
+        along = along * (torch.arange(length, device=x.device) < data.hops[:, None])[:, :, None]
         terms = along.flatten(1) @ self.by_position[:length].flatten(0, 1)
         pairs = self.hops(data.hops + 1) + terms / (data.hops.clamp(1, length) * path.shape[2])[:, None]
         bias = self.token_bias.repeat(len(x), x.shape[1], x.shape[1], 1)
@@ -186,7 +186,10 @@ class GraphBert(nn.Module):
         self.layers = nn.ModuleList(TransformerLayer(config, False, 1e-12) for _ in range(config.layers))
 
     def forward(self, data: Data) -> Tensor:
-        targets, width = data.targets if "targets" in data else torch.arange(data.num_nodes), self.config.width
+        targets, width = (
+            data.targets if "targets" in data else torch.arange(data.num_nodes).to(data.batch),
+            self.config.width,
+        )
         context = data.context[targets]
         is_filled = F.pad(context >= 0, (1, 0), value=True)
         members = torch.cat([targets[:, None], context.clamp(min=0) + data.ptr[data.batch[targets], None]], dim=1)

@@ -16,26 +16,27 @@ from benchmarks.baselines.transforms import shortest_paths, to_data
 
 
 class Training:
-    def __init__(self, exported: Path) -> None:
+    def __init__(self, device: str, exported: Path) -> None:
+        self.device = device
         with exported.open("rb") as stream:
             config, info, arrays, self.batches = pickle.load(stream)
         self.graphs = {number: to_data(graph, config.model) for number, graph in arrays.items()}
-        self.whole = Batch.from_data_list([self.graphs.pop(0)]) if info.graphs == 1 else None
-        self.learner = Learner(config, info)
+        self.whole = Batch.from_data_list([self.graphs.pop(0)]).to(device) if info.graphs == 1 else None
+        self.learner = Learner(config, info, device)
 
     def run(self, numbers: list[int]) -> None:
         batches = [self.batches[number] for number in numbers]
         if self.whole is None:
             for data in DataLoader(self.graphs, batch_sampler=[batch.tolist() for batch in batches]):
-                self.learner.step(data)
+                self.learner.step(data if self.device == "cpu" else data.to(self.device, non_blocking=True))
         else:
             for targets in batches:
-                self.whole.targets = torch.from_numpy(targets)
+                self.whole.targets = torch.from_numpy(targets).to(self.device)
                 self.learner.step(self.whole)
 
 
 class Encoding:
-    def __init__(self, exported: Path, kind: str) -> None:
+    def __init__(self, device: str, exported: Path, kind: str) -> None:
         config, _, arrays, batches = pickle.loads(exported.read_bytes())
         graphs = {
             number: Data(edge_index=torch.from_numpy(graph["edge_index"]), num_nodes=len(graph["categories"]))
@@ -56,9 +57,9 @@ class Encoding:
 
 
 class LargeLayer:
-    def __init__(self) -> None:
-        self.states, self.edge_index, self.kinds, self.table = large_layer.inputs()
-        self.layer = Exphormer(Settings(width=large_layer.WIDTH, heads=large_layer.HEADS))
+    def __init__(self, device: str) -> None:
+        self.states, self.edge_index, self.kinds, self.table = large_layer.inputs(device)
+        self.layer = Exphormer(Settings(width=large_layer.WIDTH, heads=large_layer.HEADS)).to(device)
 
     def run(self, numbers: list[int]) -> None:
         for _ in numbers:

@@ -17,8 +17,8 @@ from benchmarks.baselines.models import build
 
 
 class Learner:
-    def __init__(self, config: Settings, info: Settings) -> None:
-        self.model, self.train, self.kind = build(config.model, info), config.train, info.kind
+    def __init__(self, config: Settings, info: Settings, device: str = "cpu") -> None:
+        self.model, self.train, self.kind = build(config.model, info).to(device), config.train, info.kind
         kind = torch.optim.AdamW if self.train.optimizer == "adamw" else torch.optim.Adam
         self.optimiser = kind(self.model.parameters(), self.train.lr, weight_decay=self.train.weight_decay, fused=True)
 

@@ -5,9 +5,10 @@ from typing import Any, Literal, Self
 
 from graphgauge.config.base import Section, nest
 from graphgauge.config.data import DataConfig
+from graphgauge.config.gpu import GpuConfig
 from graphgauge.config.model import ModelConfig
 from graphgauge.config.train import LOSSES, METRICS, TrainConfig
-from graphgauge.errors import unknown
+from graphgauge.errors import InputError, unknown
 
 __all__ = ["Config", "DataConfig", "ModelConfig", "TrainConfig", "check_keys"]
 
@@ -16,6 +17,7 @@ class Config(Section):
     data: DataConfig = DataConfig(source="")
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
+    gpu: GpuConfig = GpuConfig()
     backend: Literal["fused", "reference"] = "fused"
 
     @classmethod
@@ -39,9 +41,14 @@ class Config(Section):
             *(f"data.{key}" for key in self.data.applicable()),
             *(f"model.{key}" for key in self.model.applicable(self.data.level)),
             *TrainConfig.dotted_keys("train."),
+            *GpuConfig.dotted_keys("gpu."),
         }
         keys -= dropped
         return {key: value for key, value in self.dotted().items() if key in keys}
+
+    def require_device(self, device: str) -> None:
+        if device == "cpu" and (changed := self.gpu.model_dump(exclude_defaults=True)):
+            raise InputError(f"gpu.{next(iter(changed))} changes nothing on the CPU. It needs --device cuda.")
 
     def _problems(self) -> Iterator[str]:
         kind = self.data.kind

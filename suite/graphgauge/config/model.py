@@ -88,6 +88,11 @@ class ModelConfig(Section):
         return self.attention if self.architecture == "gps" else "none"
 
     @property
+    def has_pair_states(self) -> bool:
+        """Whether it keeps a value for every pair of nodes, beyond the scores inside attention."""
+        return self.architecture in ("graphormer", "grit") or any(name in PAIR_ENCODINGS for name in self.encodings)
+
+    @property
     def has_linear_ends(self) -> bool:
         return self.architecture != "mpnn" or self.mpnn.linear_ends
 

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from graphgauge.data.graphs import Graphs, spans
 from graphgauge.data.structure import Edges, Segments
+from graphgauge.data.transfer import moved
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +27,8 @@ class Batch:
     edge_features: Tensor  # [edges, features]
     encodings: dict[str, Any]  # tensors, or structures that have `.to(device)`
     targets: Tensor | None = None  # on a node-level task, the nodes to predict; None for all
+    # What stays on the host, so that no shape waits for a device: `targets` again, and arrays with a row for each node
+    on_host: dict[str, np.ndarray] = dataclasses.field(default_factory=dict)
 
     @property
     def nodes(self) -> int:
@@ -34,9 +37,13 @@ class Batch:
     def to(self, device: torch.device) -> "Batch":
         if device == self.segments.device:
             return self
-        moved = {name: value.to(device) for name, value in vars(self).items() if hasattr(value, "to")}
-        encodings = {name: value.to(device) for name, value in self.encodings.items()}
-        return dataclasses.replace(self, **moved, encodings=encodings)
+        parts = {name: moved(value, device) for name, value in vars(self).items() if hasattr(value, "to")}
+        encodings = {name: moved(value, device) for name, value in self.encodings.items()}
+        return dataclasses.replace(self, **parts, encodings=encodings)
+
+    def with_targets(self, nodes: np.ndarray) -> "Batch":
+        targets = moved(nodes.copy(), self.segments.device)
+        return dataclasses.replace(self, targets=targets, on_host=self.on_host | {"targets": nodes})
 
 
 def gather(graphs: Graphs, chosen: np.ndarray, node_arrays: Mapping[str, np.ndarray]) -> Batch:

@@ -6,6 +6,7 @@ import torch
 from torch_geometric.data import Data
 
 from graphgauge.data.batch import Batch
+from graphgauge.data.transfer import moved
 
 
 def to_pyg(batch: Batch) -> Any:
@@ -21,7 +22,7 @@ def to_pyg(batch: Batch) -> Any:
         edge_index=torch.stack([batch.edges.senders, batch.edges.receivers]),
         edge_attr=joined(batch.type_categories[batch.edge_types], batch.edge_features),
         batch=segments.graph,
-        ptr=segments.tensor(segments.ptr),
+        ptr=moved(segments.ptr, segments.device),
         num_nodes=batch.nodes,
         num_graphs=len(segments),
     )

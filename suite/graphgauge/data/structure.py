@@ -2,17 +2,32 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from graphgauge.data.graphs import offsets
+from graphgauge.data.transfer import CPU, moved
 
 
 def _row_ptr(rows: Tensor, count: int) -> Tensor:
     """[count + 1] offsets of sorted row numbers."""
     return torch.searchsorted(rows, torch.arange(count + 1, device=rows.device))
+
+
+class Grouping(NamedTuple):
+    """Edges listed group by group."""
+
+    ptr: Tensor  # [groups + 1]
+    order: Tensor | None  # [edges]: each listed edge's number; None if they are in order already
+    groups: Tensor  # [edges]: each listed edge's group
+
+    @classmethod
+    def of(cls, groups: Tensor, count: int) -> "Grouping":
+        groups, order = torch.sort(groups, stable=True)
+        return cls(_row_ptr(groups, count), order, groups)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +54,7 @@ class Edges:
         return len(self.senders)
 
     def to(self, device: torch.device) -> "Edges":
-        return Edges(self.senders.to(device), self.receivers.to(device), self.sender_count, self.receiver_count)
+        return Edges(moved(self.senders, device), moved(self.receivers, device), self.sender_count, self.receiver_count)
 
     @cached_property
     def ptr(self) -> Tensor:
@@ -49,8 +64,24 @@ class Edges:
     @cached_property
     def by_sender(self) -> tuple[Tensor, Tensor, Tensor]:
         """The edges grouped by sender: offsets [senders + 1], then each one's number and its receiver [edges]."""
-        senders, order = torch.sort(self.senders, stable=True)
-        return _row_ptr(senders, self.sender_count), order, self.receivers[order]
+        ptr, order, _ = Grouping.of(self.senders, self.sender_count)
+        assert order is not None
+        return ptr, order, self.receivers[order]
+
+    @property
+    def of_receivers(self) -> Grouping:
+        return Grouping(self.ptr, None, self.receivers)
+
+    @cached_property
+    def of_senders(self) -> Grouping:
+        return Grouping.of(self.senders, self.sender_count)
+
+    def grouped_by(self, types: Tensor, count: int) -> Grouping:
+        """The latest answer is kept, since every layer asks the same."""
+        latest = vars(self).get("_grouped")
+        if latest is None or latest[0] is not types or len(latest[1].ptr) != count + 1:
+            latest = vars(self)["_grouped"] = types, Grouping.of(types, count)
+        return latest[1]
 
     @cached_property
     def in_degree(self) -> Tensor:
@@ -74,12 +105,11 @@ class Edges:
         return (scale[self.senders] * scale[self.receivers])[:, None]
 
 
-@dataclass(frozen=True, eq=False)
 class Segments:
     """Which rows belong to which graph. Sizes stay on the host, so that no shape waits for a device."""
 
-    sizes: np.ndarray  # [graphs]
-    device: torch.device = torch.device("cpu")  # noqa: RUF009 (a device is immutable)
+    def __init__(self, sizes: np.ndarray, device: torch.device = CPU) -> None:
+        self.sizes, self.device = sizes, device
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -87,17 +117,27 @@ class Segments:
     def to(self, device: torch.device) -> "Segments":
         return Segments(self.sizes, device)
 
-    def tensor(self, array: np.ndarray) -> Tensor:
-        return torch.from_numpy(array).to(self.device, non_blocking=True)
+    def with_one_more(self) -> "Segments":
+        """One more row in each graph."""
+        return Segments(self.sizes + 1, self.device)
 
     @cached_property
     def ptr(self) -> np.ndarray:
         """[graphs + 1]"""
         return offsets(self.sizes)
 
-    @property
+    @cached_property
+    def pair_ptr(self) -> np.ndarray:
+        """[graphs + 1]. In a graph of n nodes, receiver i and sender j are its pair number i * n + j."""
+        return offsets(self.sizes**2)
+
+    @cached_property
     def rows(self) -> int:
         return int(self.ptr[-1])
+
+    @cached_property
+    def pair_count(self) -> int:
+        return int(self.pair_ptr[-1])
 
     @cached_property
     def longest(self) -> int:
@@ -106,17 +146,28 @@ class Segments:
     @cached_property
     def counts(self) -> Tensor:
         """`sizes` on the device."""
-        return self.tensor(self.sizes)
+        return moved(self.sizes, self.device)
+
+    @cached_property
+    def starts(self) -> Tensor:
+        """[graphs]: each graph's first row."""
+        return self.counts.cumsum(0) - self.counts
+
+    @cached_property
+    def pair_starts(self) -> Tensor:
+        """[graphs]: each graph's first pair."""
+        squares = self.counts.square()
+        return squares.cumsum(0) - squares
 
     @cached_property
     def graph(self) -> Tensor:
         """[rows]: each row's graph."""
-        return self.tensor(np.repeat(np.arange(len(self)), self.sizes))
+        return torch.repeat_interleave(self.counts, output_size=self.rows)
 
     @cached_property
     def first_row(self) -> Tensor:
         """[rows]: the first row of each row's graph."""
-        return self.tensor(np.repeat(self.ptr[:-1], self.sizes))
+        return self.starts.index_select(0, self.graph)
 
     @cached_property
     def position(self) -> Tensor:
@@ -129,16 +180,33 @@ class Segments:
         return Edges(torch.arange(self.rows, device=self.device), self.graph, self.rows, len(self))
 
     @cached_property
-    def pair_ptr(self) -> np.ndarray:
-        """[graphs + 1]. In a graph of n nodes, receiver i and sender j are its pair number i * n + j."""
-        return offsets(self.sizes**2)
-
-    @cached_property
     def pairs(self) -> Edges:
-        """Every ordered pair of rows within a graph, a row with itself included."""
-        row_sizes = np.repeat(self.sizes, self.sizes)
-        row_ptr = offsets(row_sizes)
-        receivers = np.repeat(np.arange(self.rows), row_sizes)
-        shift = np.repeat(self.ptr[:-1], self.sizes) - row_ptr[:-1]
-        senders = np.arange(row_ptr[-1]) + np.repeat(shift, row_sizes)
-        return Edges(self.tensor(senders), self.tensor(receivers), self.rows, self.rows)
+        """Every ordered pair of rows within a graph, a row with itself included.
+
+        Any pairs that `pair_count` has beyond those join the last row to itself.
+        """
+        each = self.counts.index_select(0, self.graph)
+        first_pair = each.cumsum(0) - each
+        each[-1:] = self.pair_count - first_pair[-1:]
+        receivers = torch.repeat_interleave(each, output_size=self.pair_count)
+        senders = (self.first_row - first_pair).index_select(0, receivers)
+        senders += torch.arange(self.pair_count, device=self.device)
+        return Edges(senders.clamp_(max=self.rows - 1), receivers, self.rows, self.rows)
+
+
+class FixedSegments(Segments):
+    """For a step that is replayed on other batches: the sizes are on the device alone, under fixed bounds.
+
+    `counts` add up to `rows`. A bound that is None is one that the model does not read.
+    """
+
+    def __init__(self, counts: Tensor, rows: int, longest: int | None, pair_count: int | None) -> None:
+        self.device = counts.device
+        vars(self).update(counts=counts, rows=rows, longest=longest, pair_count=pair_count)
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def with_one_more(self) -> "FixedSegments":
+        pair_count = self.pair_count and self.pair_count + 2 * self.rows + len(self)
+        return FixedSegments(self.counts + 1, self.rows + len(self), self.longest and self.longest + 1, pair_count)

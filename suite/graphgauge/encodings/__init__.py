@@ -16,10 +16,12 @@ from graphgauge.config import ModelConfig
 from graphgauge.data.batch import Batch, gather
 from graphgauge.data.datasets import Dataset
 from graphgauge.data.graphs import Graphs
-from graphgauge.encodings import expanders, paths, patterns, walks
+from graphgauge.encodings import expanders, intimacy, paths, patterns, walks
 from graphgauge.encodings.adjacency import Adjacency, Computed
 from graphgauge.encodings.stored import needs
 from graphgauge.identity import stream_seed
+
+_PATTERNED = ("expander", "bigbird")
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,17 @@ class Encoded:
 
     def batch(self, chosen: np.ndarray) -> Batch:
         batch = gather(self.graphs, chosen, self.arrays)
+        if not self.derives:
+            return batch
         derived = self._pair_encodings(batch) | self._attention_pattern(batch)
-        return dataclasses.replace(batch, encodings=batch.encodings | derived) if derived else batch
+        context = batch.encodings.get("context")
+        on_host = {} if context is None else {"sequence-lengths": (context.numpy() != intimacy.EMPTY).sum(1) + 1}
+        return dataclasses.replace(batch, encodings=batch.encodings | derived, on_host=on_host)
+
+    @property
+    def derives(self) -> bool:
+        """Whether a batch needs more than its rows of the stored arrays."""
+        return self.model.has_pair_states or "context" in self.arrays or self.model.attention_in_use in _PATTERNED
 
     def _pair_encodings(self, batch: Batch) -> dict[str, Any]:
         model, segments = self.model, batch.segments

@@ -37,11 +37,11 @@ def distances(graph: Adjacency, pair_ptr: np.ndarray) -> np.ndarray:
 
 @Kernel
 def _steps(
-    part: int, parts: int, found: Index, pair: ShortIndex, previous: ShortIndex, edge: ShortIndex, share: Vector,
+    part: int, parts: int, first: Index, pair: ShortIndex, previous: ShortIndex, edge: ShortIndex, share: Vector,
     hops: Index, node_ptr: Index, ptr: Index, neighbours: Index, origin: Index, pair_ptr: Index,
     queue: Index, paths: Doubles,
 ) -> None:  # fmt: skip
-    """Counts the steps into found[0], and lists as many as there is room for."""
+    """Counts the steps, noting each source's first, and lists as many as there is room for."""
     step, last = 0, len(share) - 1
     for graph in range(len(node_ptr) - 1):
         start, size = node_ptr[graph], node_ptr[graph + 1] - node_ptr[graph]
@@ -49,7 +49,7 @@ def _steps(
             row = pair_ptr[graph] + (source - start) * size - start  # plus a node, this is its pair with the source
             for node in range(start, start + size):
                 hops[row + node] = UNREACHABLE
-            queue[0], hops[row + source], paths[source] = source, 0, 1
+            queue[0], hops[row + source], paths[source], first[source] = source, 0, 1, step
             head, count, first_step, has_ties = 0, 1, step, False
             while head < count:
                 node = queue[head]
@@ -70,21 +70,21 @@ def _steps(
                     step += 1
             for listed in range(first_step, min(step, last + 1) if has_ties else first_step):
                 share[listed] = paths[previous[listed] - row] / paths[pair[listed] - row]
-    found[0] = step
+    first[len(first) - 1] = step
 
 
 def shortest_paths(graph: Adjacency, pair_ptr: np.ndarray) -> tuple[np.ndarray, PathSteps]:
     """`distances`, and the steps of every shortest path from each pair's receiver to its sender."""
     if (pairs := int(pair_ptr[-1])) >= 2**31:
         raise MemoryError(f"the shortest paths of {pairs:,} pairs do not fit")
-    hops, found = np.empty(pairs, np.int64), np.zeros(1, np.int64)
+    hops, first = np.empty(pairs, np.int64), np.empty(graph.nodes + 1, np.int64)
     queue, paths = np.empty(graph.nodes, np.int64), np.empty(graph.nodes)
     room = pairs + pairs // 2  # enough for molecules, whose shortest paths seldom tie
     while True:
         steps = [np.empty(room, kind) for kind in (np.int32, np.int32, np.int32, np.float32)]
-        _steps(1, found, *steps, hops, *graph.csr, graph.origin, pair_ptr, queue, paths)
-        if found[0] <= room:
+        _steps(1, first, *steps, hops, *graph.csr, graph.origin, pair_ptr, queue, paths)
+        if first[-1] <= room:
             break
-        room = int(found[0])
-    pair, previous, edge, share = (torch.from_numpy(array[: found[0]]) for array in steps)
-    return hops, PathSteps(pair, previous, edge, share, hops)
+        room = int(first[-1])
+    pair, previous, edge, share = (torch.from_numpy(array[: first[-1]]) for array in steps)
+    return hops, PathSteps(pair, previous, edge, share, torch.from_numpy(first), torch.from_numpy(hops))

@@ -12,7 +12,6 @@ from torch import Tensor, nn
 from graphgauge import ops
 from graphgauge.data.batch import Batch
 from graphgauge.data.structure import Segments
-from graphgauge.encodings.intimacy import EMPTY
 from graphgauge.models.base import Blueprint, Model
 from graphgauge.models.blocks import Dropout, Embedding, LayerNorm, Linear, init_normal
 from graphgauge.models.heads import Head, Select
@@ -44,8 +43,8 @@ class GraphBert(Model):
         targets = _targets(batch)
         context = batch.encodings["context"][targets]
         members = torch.cat([targets[:, None], context + batch.segments.first_row[targets, None]], dim=1)
-        is_filled = F.pad(context != EMPTY, (1, 0), value=True)
-        sequences = Segments(is_filled.sum(1).cpu().numpy(), batch.segments.device)
+        lengths = batch.on_host["sequence-lengths"][batch.on_host.get("targets", slice(None))]
+        sequences = Segments(lengths, batch.segments.device)
         slots = sequences.graph, sequences.position
 
         x = ops.embed(self.nodes(batch), members[slots][:, None])

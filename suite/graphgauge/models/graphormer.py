@@ -78,9 +78,9 @@ class Graphormer(Model):
         if self.edge_paths is not None:
             bias = self.edge_paths(batch) if bias is None else bias + self.edge_paths(batch)
         if self.token is not None:
-            segments = Segments(segments.sizes + 1, segments.device)
+            segments = segments.with_one_more()
             node_rows = torch.arange(batch.nodes, device=x.device) + batch.segments.graph
-            token_rows = segments.tensor(segments.ptr[1:] - 1)
+            token_rows = segments.starts + segments.counts - 1
             tokens = self.token_dropout(self.token.repeat(len(segments), 1))
             x = x.new_empty(segments.rows, x.shape[1]).index_copy(0, node_rows, x).index_copy(0, token_rows, tokens)
             bias = self._bias_with_token(bias, batch.segments, segments, node_rows)

@@ -1,7 +1,7 @@
 """The few hot operations that all models are written over.
 
 Each has a plain-torch definition here, which is the oracle, the portable path and `backend: reference`.
-`cpu/` holds the fused kernels that replace them by default.
+`cpu/` and `cuda/` hold the fused kernels that replace them by default.
 """
 
 from graphgauge.ops.attention import (
@@ -14,6 +14,7 @@ from graphgauge.ops.attention import (
     unpad,
 )
 from graphgauge.ops.dispatch import backend
+from graphgauge.ops.filler import filler
 from graphgauge.ops.messages import (
     EdgeVectors,
     edge_softmax,
@@ -35,6 +36,7 @@ __all__ = [
     "dropout",
     "edge_softmax",
     "embed",
+    "filler",
     "gated_mean",
     "gelu",
     "grit_pairs",

@@ -3,6 +3,7 @@
 `qkv` is [nodes, 3 * width]: queries, keys and values side by side, each as `heads` runs of columns.
 """
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,7 +13,7 @@ from torch import Tensor
 
 from graphgauge.data.structure import Edges, Segments
 from graphgauge.ops import messages, rowwise
-from graphgauge.ops.dispatch import op
+from graphgauge.ops.dispatch import op, precision
 
 FEATURE_FLOOR = 1e-4
 
@@ -32,6 +33,11 @@ class PairBias:
         grid = self.values.new_zeros(len(segments) * longest**2, self.values.shape[1])
         grid = grid.index_copy(0, cells, self.values).view(len(segments), longest, longest, -1)
         return grid.permute(0, 3, 1, 2).masked_fill(~_is_real(segments)[:, None, None], -torch.inf).contiguous()
+
+    @cached_property
+    def by_head(self) -> Tensor:
+        """[heads, pairs]"""
+        return self.values.T.contiguous()
 
     @cached_property
     def sender_major(self) -> Tensor:
@@ -81,7 +87,9 @@ def ragged_attention(
         mask: Tensor | None = bias.padded
     else:
         mask = _is_real(segments)[:, None, None] if len(segments) > 1 else None
-    return _joined_heads(F.scaled_dot_product_attention(queries, keys, values, mask, dropout), segments)
+    with torch.autocast(qkv.device.type, torch.bfloat16) if precision() == "bf16" else nullcontext():
+        out = F.scaled_dot_product_attention(queries, keys, values, mask, dropout)
+    return _joined_heads(out.to(qkv.dtype), segments)
 
 
 @op

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from graphgauge.data.structure import Segments
+from graphgauge.data.transfer import moved
 from graphgauge.ops.dispatch import op
 
 
@@ -22,22 +23,26 @@ class PathSteps:
     previous: Tensor
     edge: Tensor
     share: Tensor  # of the pair's shortest paths that end with this step
-    hops: np.ndarray  # [pairs], on the host
+    ptr: Tensor  # [nodes + 1]: the steps of the pairs that each node receives
+    hops: Tensor  # [pairs]
+    on_host: "PathSteps | None" = None  # what these were copied from
 
     @property
     def pairs(self) -> int:
         return len(self.hops)
 
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, Tensor)}
+
     def to(self, device: torch.device) -> "PathSteps":
-        pair, previous, edge, share = (x.to(device) for x in (self.pair, self.previous, self.edge, self.share))
-        moved = PathSteps(pair, previous, edge, share, self.hops)
-        vars(moved)["by_length"] = tuple(steps.to(device) for steps in self.by_length)  # sorted while on the host
-        return moved
+        return PathSteps(**{name: moved(value, device) for name, value in self.tensors().items()}, on_host=self)
 
     @cached_property
     def by_length(self) -> tuple[Tensor, ...]:
-        length = self.hops[self.pair.numpy()]
-        return torch.from_numpy(np.argsort(length, kind="stable")).split(np.bincount(length, minlength=1).tolist())
+        known = self.on_host or self
+        length = known.hops[known.pair].cpu().numpy()
+        order = moved(np.argsort(length, kind="stable"), self.pair.device)
+        return order.split(np.bincount(length, minlength=1).tolist())
 
 
 @op

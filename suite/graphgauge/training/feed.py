@@ -2,7 +2,7 @@
 
 import dataclasses
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,9 +12,14 @@ import torch
 from graphgauge.config import Config
 from graphgauge.data.batch import Batch
 from graphgauge.data.graphs import spans
+from graphgauge.data.resident import Resident, fits
 from graphgauge.data.sampling import NeighbourSampler
+from graphgauge.data.transfer import moved
 from graphgauge.encodings import Encoded
 from graphgauge.training.links import Links, link_labels
+
+# From a step and, in training, its targets on the device, to the loss or the outputs.
+Work = Callable[["Step", torch.Tensor | None], torch.Tensor]
 
 
 class Step(NamedTuple):
@@ -23,6 +28,14 @@ class Step(NamedTuple):
     graphs: float  # a step on some of one graph's training nodes counts as that share of the graph
     nodes: float
     links: Links | None = None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The nodes and edges that the model reads."""
+        return self.batch.nodes, len(self.batch.edges)
+
+    def run(self, work: Work, targets: torch.Tensor | None = None) -> torch.Tensor:
+        return work(self, None if targets is None else moved(targets, self.batch.segments.device))
 
     def outputs(self, model: torch.nn.Module) -> torch.Tensor:
         """A row for each label. A link's holds its logit and, in evaluation, its reciprocal ranks."""
@@ -40,6 +53,8 @@ class Feed:
         self.encoded, self.device, self.is_one_graph = encoded, device, config.data.is_one_graph
         self.batch_size, self.fanout = (config.effective().get(f"train.{key}") for key in ("batch_size", "fanout"))
         self.sampler = NeighbourSampler(encoded.graphs, self.fanout) if self.fanout else None
+        stored = encoded.graphs, encoded.arrays, device
+        self.resident = Resident(*stored) if device.type == "cuda" and not self.is_one_graph and fits(*stored) else None
 
     @cached_property
     def whole(self) -> Batch:
@@ -65,21 +80,33 @@ class Feed:
 
     def _around(self, targets: np.ndarray) -> Batch:
         if self.sampler is None:
-            return dataclasses.replace(self.whole, targets=torch.tensor(targets, device=self.device))
+            return self.whole.with_targets(targets)
         # Seeded by the targets: each epoch's shuffle draws new subgraphs, and evaluation always the same ones.
         random = np.random.default_rng([self.encoded.seed, zlib.crc32(targets.tobytes())])
         batch = self.encoded.restricted(*self.sampler.sample(targets, random), random).batch(np.arange(1))
-        return dataclasses.replace(batch, targets=torch.arange(len(targets))).to(self.device)
+        return batch.to(self.device).with_targets(np.arange(len(targets)))
+
+    def _gathered(self, chosen: np.ndarray) -> Batch:
+        if self.resident is None:
+            return self.encoded.batch(chosen).to(self.device)
+        batch = self.resident.batch(chosen)
+        if not self.encoded.derives:
+            return batch
+        on_host = self.encoded.batch(chosen)
+        derived = {name: moved(x, self.device) for name, x in on_host.encodings.items() if name not in batch.encodings}
+        return dataclasses.replace(batch, encodings=batch.encodings | derived, on_host=on_host.on_host)
+
+    def batches(self, items: np.ndarray) -> Iterator[np.ndarray]:
+        size = self.batch_size or len(items)
+        return (items[start : start + size] for start in range(0, len(items), size))
+
+    def step(self, chosen: np.ndarray, split_size: int) -> Step:
+        graphs = self.encoded.graphs
+        if self.is_one_graph:
+            share = len(chosen) / split_size
+            return Step(self._around(chosen), self.labels(chosen), share, share * graphs.info.nodes)
+        batch, links = self._gathered(chosen), Links.of(graphs, chosen) if graphs.info.level == "link" else None
+        return Step(batch, self.labels(chosen), len(chosen), batch.nodes, links)
 
     def steps(self, items: np.ndarray) -> Iterator[Step]:
-        size = self.batch_size or len(items)
-        for start in range(0, len(items), size):
-            chosen = items[start : start + size]
-            if self.is_one_graph:
-                share = len(chosen) / len(items)
-                yield Step(self._around(chosen), self.labels(chosen), share, share * self.encoded.graphs.info.nodes)
-            else:
-                batch = self.encoded.batch(chosen).to(self.device)
-                graphs = self.encoded.graphs
-                links = Links.of(graphs, chosen) if graphs.info.level == "link" else None
-                yield Step(batch, self.labels(chosen), len(chosen), batch.nodes, links)
+        return (self.step(chosen, len(items)) for chosen in self.batches(items))

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from graphgauge.data.graphs import Graphs, spans
+from graphgauge.data.transfer import moved
 
 MRR_VARIANTS = ("mrr-raw", "mrr-filtered", "mrr-extended")
 
@@ -59,5 +60,5 @@ class Links:
 
 
 def _dot(vectors: Tensor, left: np.ndarray, right: np.ndarray) -> Tensor:
-    a, b = (vectors.index_select(0, torch.from_numpy(rows).to(vectors.device)) for rows in (left, right))
+    a, b = (vectors.index_select(0, moved(rows, vectors.device)) for rows in (left, right))
     return (a * b).sum(1)

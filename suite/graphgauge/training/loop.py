@@ -2,7 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +17,18 @@ from graphgauge.config.train import higher_is_better
 from graphgauge.encodings import Encoded
 from graphgauge.identity import stream_seed
 from graphgauge.models.graph_bert import GraphBert
+from graphgauge.ops import dispatch
 from graphgauge.predictions import Predictions
 from graphgauge.records import Epoch, Outcome
 from graphgauge.training import checkpoint, diagnostics
+from graphgauge.training.device import Mark, event, prepare, seconds_between
 from graphgauge.training.feed import Feed, Step
 from graphgauge.training.memory import MemoryMeter
 from graphgauge.training.metrics import Score
 from graphgauge.training.objective import Objective
 from graphgauge.training.optimiser import Optimiser, learning_rate
 from graphgauge.training.pretrain import pretrain
+from graphgauge.training.replay import FixedStep, Replay, obstacle
 
 CHECKPOINT_EVERY_S = 15.0
 
@@ -50,11 +54,13 @@ class Trainer:
         checkpoint_path: Path | None = None,
     ) -> None:
         """`config.model.width` must be fitted to the budget already."""
+        device = prepare(device, config.gpu)
         self.config, self.seed, self.device, self.checkpoint_path = config, seed, device, checkpoint_path
         info = encoded.graphs.info
         self.split, self.feed = encoded.graphs.splits[seed % info.splits], Feed(encoded, config, device)
         self.objective = Objective(config.train, info, self.feed.labels(self.split.train))
         models.import_user_parts(config.model)
+        self.replay = Replay(self.feed) if device.type == "cuda" and not obstacle(config, self.feed) else None
         self.meter, self.is_warm = MemoryMeter(device), False
 
         torch.manual_seed(stream_seed(seed, "weights"))
@@ -64,7 +70,7 @@ class Trainer:
         saved = checkpoint.load(checkpoint_path) if checkpoint_path else None
         if saved is None and isinstance(self.model, GraphBert) and config.model.graph_bert.pretrain != "none":
             started = self.now()
-            with ops.backend(config.backend):
+            with self.backend():
                 self.progress.details |= pretrain(self.model, self.blueprint, self.feed, seed)
             self.progress.details["pretrain_s"] = self.now() - started
         self.optimiser = Optimiser(self.model, config.train, self.model.weight_decays())
@@ -83,7 +89,7 @@ class Trainer:
     def _outcome(
         self, listener: Listener, should_stop: Callable[[Epoch], bool], scores: Callable[[], dict[str, object]]
     ) -> Outcome:
-        with ops.backend(self.config.backend) as used:
+        with self.backend() as used:
             try:
                 self._fit(listener, should_stop)
                 ending = scores()
@@ -91,15 +97,38 @@ class Trainer:
                 ending = {"status": "diverged", "error": str(error)}
         return Outcome.model_validate(ending | self.costs(used) | self._clocks())
 
-    def step(self, step: Step) -> Tensor:
-        loss = self.objective.loss(step.outputs(self.model), self.objective.targets(step.y).to(self.device))
-        self.optimiser.step(loss)
+    def backend(self) -> AbstractContextManager[dict[str, str]]:
+        return ops.backend(self.config.backend, self.config.gpu.precision)
+
+    def steps(self, items: np.ndarray) -> Iterator[Step | FixedStep]:
+        return (self.replay or self.feed).steps(items)
+
+    def step(self, step: Step | FixedStep) -> Tensor:
+        loss = step.run(self._learn, self.objective.targets(step.y))
+        self.optimiser.after_step()
+        return loss
+
+    def _learn(self, step: Step, targets: Tensor | None) -> Tensor:
+        assert targets is not None
+        loss = self.objective.loss(step.outputs(self.model), targets)
+        self.optimiser.update(loss)
         return loss.detach()
+
+    def predict(self, step: Step | FixedStep) -> Tensor:
+        """The model must be in evaluation mode."""
+        return step.run(self._predict)
+
+    @torch.no_grad()
+    def _predict(self, step: Step, targets: Tensor | None) -> Tensor:
+        return step.outputs(self.model)
+
+    def first_uses(self) -> int:
+        """It rises in a step that compiles, tries or records something, whose time says nothing of the others'."""
+        return len(dispatch.trials) + (self.replay.recorder.first_uses if self.replay else 0)
 
     def outputs(self, items: np.ndarray) -> Tensor:
         self.model.eval()
-        with torch.no_grad():
-            outputs = torch.cat([step.outputs(self.model) for step in self.feed.steps(items)]).cpu()
+        outputs = torch.cat([self.predict(step) for step in self.steps(items)]).cpu()
         if not outputs.isfinite().all():
             raise Diverged(f"The predictions are not finite after epoch {len(self.progress.epochs) + 1}.")
         return outputs
@@ -144,16 +173,21 @@ class Trainer:
         order = np.random.default_rng(stream_seed(self.seed, "order", epoch)).permutation(items)
         self.model.train()
         self.optimiser.set_learning_rate(learning_rate(self.config.train, epoch))
-        started, losses, count = self.now(), [], self.feed.count(items)
-        for step in self.feed.steps(order):
+        marks, losses, count, first_uses = [self.mark()], [], self.feed.count(items), self.first_uses()
+        cold = []
+        for step in self.steps(order):
             losses.append(self.step(step))
-            if self.is_warm:
+            marks.append(self.mark())
+            # A process's first step allocates and loads what the others reuse.
+            if self.is_warm and first_uses == self.first_uses():
                 progress.graphs, progress.nodes = progress.graphs + step.graphs, progress.nodes + step.nodes
-            else:  # a process's first step allocates and loads what the others reuse
-                self.is_warm, before, started = True, started, self.now()
-                progress.warmup_s += started - before
+            else:
+                self.is_warm, first_uses = True, self.first_uses()
+                cold.append(marks[-2:])
             listener((epoch + len(losses) / count) / self.config.train.epochs)
-        progress.steady_s += self.now() - started
+        warmup_s = sum(seconds_between(*pair) for pair in cold)
+        progress.warmup_s += warmup_s
+        progress.steady_s += max(0.0, seconds_between(marks[0], marks[-1]) - warmup_s)
         loss = torch.stack(losses).mean().item()
         if not math.isfinite(loss):
             raise Diverged(f"The training loss is {loss} in epoch {epoch + 1}. A lower train.lr may help.")
@@ -193,6 +227,8 @@ class Trainer:
             "recompute": model.recompute and "each layer",
             "fanout": "+".join(map(str, self.feed.fanout or ())),
         }
+        if self.device.type == "cuda":
+            means["replay"] = self.replay.describe() if self.replay else f"no: {obstacle(self.config, self.feed)}"
         return {
             "params": models.count_parameters(self.model),
             "peak_memory_mb": progress.peak_mb,
@@ -224,3 +260,7 @@ class Trainer:
         if self.device.type == "cuda":
             torch.cuda.synchronize(self.device)
         return time.perf_counter()
+
+    def mark(self) -> Mark:
+        """The present point in the device's work. Unlike `now`, it does not wait for that work."""
+        return event() if self.device.type == "cuda" else self.now()

@@ -42,7 +42,7 @@ def _mapped_files() -> int:
     return _linux_status("RssFile") + _linux_status("RssShmem") if sys.platform == "linux" else 0
 
 
-def _high_water() -> int:
+def high_water() -> int:
     if sys.platform == "linux" and (peak := _linux_status("VmHWM")):
         return peak
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
@@ -64,7 +64,7 @@ class MemoryMeter:
             self.allocated = torch.cuda.memory_allocated(device)
 
     def peaks(self) -> Peaks:
-        peak = _high_water()
+        peak = high_water()
         if self.device.type == "cuda":
             return Peaks((torch.cuda.max_memory_allocated(self.device) - self.allocated) / MB, peak / MB, self._nvml())
         # Pages of libraries and of the dataset come in as they are first used, but are no cost of the model's.

@@ -53,18 +53,27 @@ class Optimiser:
             groups.append({"params": [values], "weight_decay": decay})
         self.gradient_views = _views(self.gradient, self.parameters)
         kind = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
-        self.inner = kind(groups, lr=config.lr, fused=True)
-        self.after_step = [part.after_step for part in model.modules() if hasattr(part, "after_step")]
+        # A recorded step reads the rate from the device.
+        self.rate = flat.new_tensor(config.lr) if flat.is_cuda else None
+        self.inner = kind(groups, lr=config.lr if self.rate is None else self.rate, fused=True, capturable=flat.is_cuda)
+        self.hooks = [part.after_step for part in model.modules() if hasattr(part, "after_step")]
 
     def set_learning_rate(self, rate: float) -> None:
         for group in self.inner.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate if self.rate is None else self.rate.fill_(rate)
 
     def step(self, loss: Tensor) -> None:
+        self.update(loss)
+        self.after_step()
+
+    def update(self, loss: Tensor) -> None:
+        """The part of a step that is on the device."""
         gradients = torch.autograd.grad(loss, self.parameters, materialize_grads=True)
         torch._foreach_copy_(self.gradient_views, gradients)
         if self.clip_norm is not None:
             self.gradient *= (self.clip_norm / (self.gradient.norm() + 1e-6)).clamp(max=1)
         self.inner.step()
-        for hook in self.after_step:
+
+    def after_step(self) -> None:
+        for hook in self.hooks:
             hook()  # type: ignore[operator]

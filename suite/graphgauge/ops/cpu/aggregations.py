@@ -9,13 +9,12 @@ from graphgauge.data.structure import Edges
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.edge_tables import (
     TableGradient,
-    check_vectors,
     fetch_ahead,
     own_table,
     parts_for_edges,
     through,
 )
-from graphgauge.ops.cpu.kernel import Fused, Index, Kernel, Matrix, check_shape, rows_adjacent, share_by_size
+from graphgauge.ops.cpu.kernel import Fused, Index, Kernel, Matrix, rows_adjacent, share_by_size
 from graphgauge.ops.cpu.lanes import add_to, if_equal, if_greater, load, maximum, splat, store, total
 from graphgauge.ops.cpu.llvm import LANES
 from graphgauge.ops.cpu.tiles import LOWEST
@@ -91,10 +90,6 @@ class _ReluSum(Fused):
 def relu_sum(
     x: Tensor, edges: Edges, vectors: EdgeVectors, scale: Tensor | None = None, add_self: bool = False
 ) -> Tensor:
-    check_shape("the messages", x, (edges.sender_count, None))
-    check_vectors(vectors, edges, x.shape[1])
-    if scale is not None:
-        check_shape("the edge scale", scale, (len(edges), 1))
     return _ReluSum.apply(x, *vectors, scale, edges, add_self)
 
 
@@ -166,6 +161,4 @@ class _MessageMax(Fused):
 
 
 def message_max(x: Tensor, edges: Edges, vectors: EdgeVectors) -> Tensor:
-    check_shape("the messages", x, (edges.sender_count, None))
-    check_vectors(vectors, edges, x.shape[1])
     return _MessageMax.apply(x, *vectors, edges)

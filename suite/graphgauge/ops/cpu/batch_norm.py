@@ -15,7 +15,6 @@ from graphgauge.ops.cpu.kernel import (
     Kernel,
     Matrix,
     Vector,
-    check_shape,
     helper,
     parts_for,
     rows_adjacent,
@@ -190,7 +189,4 @@ class _BatchNorm(Fused):
 
 
 def batch_norm(x: Tensor, norm: nn.BatchNorm1d, residual: Tensor | None = None, relu: bool = False) -> Tensor:
-    check_shape("batch norm's input", x, (None, norm.num_features))
-    if residual is not None:
-        check_shape("batch norm's residual", residual, (x.shape[0], norm.num_features))
     return _BatchNorm.apply(x, residual, norm.weight, norm.bias, norm, relu)

@@ -8,7 +8,6 @@ from graphgauge.ops.cpu.kernel import (
     Index,
     Matrix,
     add_parts,
-    check_shape,
     helper,
     own_rows,
     parts_for,
@@ -16,7 +15,6 @@ from graphgauge.ops.cpu.kernel import (
 )
 from graphgauge.ops.cpu.lanes import prefetch
 from graphgauge.ops.cpu.llvm import LANES
-from graphgauge.ops.messages import EdgeVectors
 
 _AHEAD = 16  # edges
 
@@ -24,12 +22,6 @@ _AHEAD = 16  # edges
 def parts_for_edges(edges: Edges, width: int) -> int:
     # Each visit is a load from anywhere, which costs a few operations.
     return parts_for(4 * (len(edges) + edges.receiver_count) * -(-width // LANES))
-
-
-def check_vectors(vectors: EdgeVectors, edges: Edges, width: int) -> None:
-    check_shape("the edge vectors", vectors.table, (len(edges) if vectors.types is None else None, width))
-    if vectors.types is not None and vectors.types.shape != (len(edges),):
-        raise ValueError(f"there are {len(edges)} edges, but their types have shape {list(vectors.types.shape)}")
 
 
 @helper

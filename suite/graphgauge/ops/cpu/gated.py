@@ -13,7 +13,6 @@ from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
     Matrix,
-    check_shape,
     helper,
     rows_adjacent,
     share_by_size,
@@ -140,8 +139,4 @@ class _GatedMean(Fused):
 def gated_mean(
     projected: Tensor, edges: Edges, edge_term: Tensor, scale: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    check_shape("the edge term", edge_term, (len(edges), None))
-    check_shape("the projected nodes", projected, (edges.receiver_count, 4 * edge_term.shape[1]))
-    if scale is not None:
-        check_shape("the edge scale", scale, (len(edges), 1))
     return _GatedMean.apply(projected, edge_term, scale, edges)

@@ -12,13 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar, get_args
 
+import llvmlite.binding as llvm
 import numba
 import numpy as np
 import torch
 from numba import types
+from numba.core.caching import UserProvidedCacheLocator
 
 from graphgauge.files import cache_folder
-from graphgauge.identity import source_digest
+from graphgauge.identity import digest, source_digest
 
 # The elements of a row are adjacent; the rows need not be. An empty array stands for an absent one.
 Matrix = Annotated[np.ndarray, types.float32[:, :]]
@@ -34,6 +36,9 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True, "no_cfunc_wrap
 # Vector operations that make a thread worth waking: about a fifth of a millisecond.
 _GRAIN = 400_000
 
+# Unlike machines may share the cache, and numba's index is not safe against their writing at once.
+_PROCESSOR = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
@@ -42,16 +47,28 @@ def _signature(function: Callable[..., Any]) -> tuple[Any, ...]:
     return tuple(_SCALARS.get(annotation) or get_args(annotation)[1] for annotation in annotations)
 
 
+class _AnyCopy(UserProvidedCacheLocator):
+    """Ignores where the source lies and when it was written, so that a fresh checkout compiles nothing anew."""
+
+    @classmethod
+    def get_suitable_cache_subpath(cls, py_file: str) -> str:
+        return "compiled"
+
+    def get_source_stamp(self) -> int:
+        return 0
+
+
 @contextmanager
 def _own_cache(function: Callable[..., Any]) -> Iterator[None]:
     """numba only notices edits to a function's own file, so the folder is named after all the source it can call."""
     package = "/".join(function.__module__.split(".")[1:-1])
-    before = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / source_digest("ops/cpu", package))
+    before = numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES
+    numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}._AnyCopy"
+    numba.config.CACHE_DIR = str(cache_folder() / "kernels" / digest(source_digest("ops/cpu", package), _PROCESSOR))
     try:
         yield
     finally:
-        numba.config.CACHE_DIR = before
+        numba.config.CACHE_DIR, numba.config.CACHE_LOCATOR_CLASSES = before
 
 
 def helper(function: _Function) -> _Function:
@@ -164,11 +181,3 @@ def own_rows(part: int, parts: int, matrix: Matrix) -> Matrix:
 def add_parts(partial: torch.Tensor, parts: int) -> torch.Tensor:
     """The total of partial sums that are stacked, one part under another."""
     return partial if parts == 1 else partial.unflatten(0, (parts, -1)).sum(0)
-
-
-def check_shape(what: str, x: torch.Tensor, shape: tuple[int | None, int | None]) -> None:
-    """Kernels do not check bounds, so a wrong shape has to be stopped before it reaches them."""
-    found = x.shape
-    if len(found) != 2 or shape[0] not in (None, found[0]) or shape[1] not in (None, found[1]):
-        wanted = ", ".join("any" if size is None else str(size) for size in shape)
-        raise ValueError(f"{what} has shape {list(found)}, not [{wanted}]")

@@ -12,7 +12,6 @@ from graphgauge.ops.cpu.kernel import (
     Kernel,
     Matrix,
     add_parts,
-    check_shape,
     own_rows,
     parts_for,
     rows_adjacent,
@@ -105,5 +104,4 @@ class _Linear(Fused):
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
-    check_shape("linear's input", x, (None, weight.shape[1]))
     return _Linear.apply(x, weight, bias, relu)

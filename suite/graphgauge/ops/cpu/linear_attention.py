@@ -18,7 +18,6 @@ from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
     Matrix,
-    check_shape,
     helper,
     own_rows,
     parts_for,
@@ -27,7 +26,7 @@ from graphgauge.ops.cpu.kernel import (
 )
 from graphgauge.ops.cpu.lanes import add_to, exp, largest, load, maximum, splat, store, total
 from graphgauge.ops.cpu.llvm import LANES
-from graphgauge.ops.cpu.ragged_attention import check_qkv, head_columns
+from graphgauge.ops.cpu.ragged_attention import head_columns
 from graphgauge.ops.cpu.tiles import LOWEST, fill, product, transpose
 
 _ROWS = 96
@@ -211,6 +210,4 @@ class _LinearAttention(Fused):
 
 
 def linear_attention(qkv: Tensor, segments: Segments, heads: int, projection: Tensor) -> Tensor:
-    check_qkv(qkv, segments.rows, heads)
-    check_shape("the projection", projection, (None, qkv.shape[1] // (3 * heads)))
     return _LinearAttention.apply(qkv, projection, segments)

@@ -14,7 +14,6 @@ from graphgauge.ops.cpu.kernel import (
     Matrix,
     ShortIndex,
     Vector,
-    check_shape,
     parts_for,
     rows_adjacent,
     share_by_size,
@@ -140,6 +139,4 @@ class _GritPairs(Fused):
 
 
 def grit_pairs(qk: Tensor, gain_and_shift: Tensor, segments: Segments) -> Tensor:
-    check_shape("the queries and keys", qk, (segments.rows, None))
-    check_shape("the pair states", gain_and_shift, (int(segments.pair_ptr[-1]), qk.shape[1]))
     return _GritPairs.apply(qk, gain_and_shift, segments)

@@ -18,7 +18,6 @@ from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
     Matrix,
-    check_shape,
     helper,
     own_rows,
     parts_for,
@@ -209,7 +208,7 @@ class _RaggedAttention(Fused):
         qkv = rows_adjacent(qkv)
         nodes, width = qkv.shape[0], qkv.shape[1] // 3
         out, softmax = empty(nodes, width), empty(2 * heads, nodes)
-        parts = parts_for(segments.pair_ptr[-1] * (width + 20 * heads) / LANES)
+        parts = parts_for(segments.pair_count * (width + 20 * heads) / LANES)
         scratch = buffers.scratch(parts * (3 * width // heads + 1 + 2 * _KEYS), _QUERIES)
         ctx.parts, ctx.shared = parts, (segments.ptr, segments.pair_ptr, scratch, *masks.draw(rate))
         _forward(parts, out, softmax, qkv, bias, *ctx.shared)
@@ -224,16 +223,7 @@ class _RaggedAttention(Fused):
         return d_qkv, d_bias, None, None, None
 
 
-def check_qkv(qkv: Tensor, nodes: int, heads: int) -> None:
-    check_shape("qkv", qkv, (nodes, None))
-    if qkv.shape[1] % (3 * heads):
-        raise ValueError(f"qkv's {qkv.shape[1]} columns do not divide into 3 x {heads} heads")
-
-
 def ragged_attention(
     qkv: Tensor, segments: Segments, heads: int, bias: PairBias | None = None, dropout: float = 0.0
 ) -> Tensor:
-    check_qkv(qkv, segments.rows, heads)
-    if bias is not None:
-        check_shape("the pair bias", bias.values, (int(segments.pair_ptr[-1]), heads))
     return _RaggedAttention.apply(qkv, None if bias is None else bias.sender_major, segments, heads, dropout)

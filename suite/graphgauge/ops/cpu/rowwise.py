@@ -14,7 +14,6 @@ from graphgauge.ops.cpu.kernel import (
     Kernel,
     Matrix,
     add_parts,
-    check_shape,
     own_rows,
     parts_for,
     rows_adjacent,
@@ -99,7 +98,6 @@ class _Dropout(Fused):
 
 
 def dropout(x: Tensor, rate: float, residual: Tensor | None = None) -> Tensor:
-    check_shape("dropout's input", x, (None, None) if residual is None else (len(residual), residual.shape[-1]))
     return _Dropout.apply(x, residual, rate)
 
 
@@ -142,5 +140,4 @@ class _Gelu(Fused):
 
 
 def gelu(x: Tensor) -> Tensor:
-    check_shape("GELU's input", x, (None, None))
     return _Gelu.apply(x)

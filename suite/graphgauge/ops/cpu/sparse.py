@@ -22,7 +22,6 @@ from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
     Matrix,
-    check_shape,
     rows_adjacent,
     share,
     share_by_size,
@@ -161,11 +160,6 @@ class _Propagate(Fused):
 
 
 def propagate(x: Tensor, edges: Edges, weights: Tensor | None = None) -> Tensor:
-    check_shape("the messages", x, (edges.sender_count, None))
-    if weights is not None:
-        check_shape("the edge weights", weights, (len(edges), None))
-        if x.shape[1] % weights.shape[1]:
-            raise ValueError(f"{x.shape[1]} columns do not divide into {weights.shape[1]} heads")
     return _Propagate.apply(x, weights, edges)
 
 
@@ -238,5 +232,4 @@ class _EdgeSoftmax(Fused):
 
 
 def edge_softmax(scores: Tensor, edges: Edges, clamp: float | None = None, epsilon: float = 0.0) -> Tensor:
-    check_shape("the scores", scores, (len(edges), None))
     return _EdgeSoftmax.apply(scores, edges, float(clamp or 0), epsilon)

@@ -7,9 +7,7 @@ from torch import Tensor
 from graphgauge.data.structure import Edges
 from graphgauge.ops.cpu import masks
 from graphgauge.ops.cpu.buffers import empty
-from graphgauge.ops.cpu.edge_tables import check_vectors
 from graphgauge.ops.cpu.kernel import Fused, rows_adjacent
-from graphgauge.ops.cpu.ragged_attention import check_qkv
 from graphgauge.ops.cpu.rowwise import dropped
 from graphgauge.ops.cpu.sparse import along_edges, softmax, table_gradient, through_softmax, to_receivers, to_senders
 from graphgauge.ops.messages import EdgeVectors
@@ -62,8 +60,4 @@ def sparse_attention(
     epsilon: float = 0.0,
     dropout: float = 0.0,
 ) -> Tensor:
-    for nodes in (edges.sender_count, edges.receiver_count):
-        check_qkv(qkv, nodes, heads)
-    if vectors is not None:
-        check_vectors(vectors, edges, qkv.shape[1] // 3)
     return _SparseAttention.apply(qkv, *(vectors or (None, None)), edges, heads, float(clamp or 0), epsilon, dropout)

@@ -1,0 +1,95 @@
+"""A filled batch of fixed shapes gives what the plain batch gives. It needs no card: only recording does."""
+
+import networkx as nx
+import numpy as np
+import pytest
+import torch
+
+from graphgauge import registry
+from graphgauge.config.model import ATTENTIONS, ENCODINGS
+from graphgauge.data.probes import probe_graphs
+from graphgauge.data.resident import Resident
+from graphgauge.encodings import Encoded
+from graphgauge.models.blocks import Dropout
+from graphgauge.training.buckets import Filler
+from graphgauge.training.loop import Trainer
+from graphgauge.training.replay import FixedStep, Replay, obstacle
+from small_graphs import config_for, from_networkx
+
+CPU = torch.device("cpu")
+CASES = [
+    *((name, {}, "graph") for name in registry.names("models") if name != "graph-bert"),
+    *(("gps", {"model.attention": name}, "graph") for name in ATTENTIONS),
+    *(
+        ("gps", {"model.encodings": name, "model.local": "gatedgcn"}, "graph")
+        for name in ENCODINGS
+        if name != "signnet"
+    ),
+    # Small, since among millions of ReLU inputs one would change its sign with the rounding.
+    ("gps", {"model.encodings": "signnet", "model.signnet.layers": 2, "model.signnet.hidden": 8}, "graph"),
+    *((name, {}, "node") for name in ("gps", "exphormer", "graphormer", "grit", "gcn")),
+    ("gps", {"model.norm": "graph", "model.pool": "max"}, "graph"),
+    ("gin", {"model.mpnn.virtual_node": True}, "graph"),
+    ("exphormer", {"model.expander.virtual_nodes": 0}, "graph"),
+    ("exphormer", {"model.expander.virtual_nodes": 2}, "graph"),
+]
+
+
+def one_step(config, graphs, is_filled):
+    """The loss, the gradient and the running statistics of a step, and the predictions before it."""
+    trainer = Trainer(config, Encoded.of(graphs, config.model), 0, CPU)
+    for part in trainer.model.modules():
+        if isinstance(part, Dropout):
+            part.rate = 0.0
+    if is_filled:
+        if not trainer.feed.is_one_graph:
+            trainer.feed.resident = Resident(graphs, trainer.feed.encoded.arrays, CPU)
+        trainer.replay = Replay(trainer.feed)
+    items = trainer.split.train[::-1].copy()
+    with trainer.backend():
+        outputs = trainer.outputs(items)
+        step = next(iter(trainer.steps(items)))
+        assert isinstance(step, FixedStep) == is_filled
+        trainer.model.train()
+        torch.manual_seed(0)
+        loss = trainer.step(step)
+    return [outputs, loss, trainer.optimiser.gradient, *trainer.model.buffers()]
+
+
+@pytest.mark.parametrize(("model", "settings", "level"), CASES, ids=str)
+def test_filler_changes_no_loss_gradient_statistic_or_prediction(model, settings, level):
+    config = config_for(model, {"model.layers": 2, "backend": "reference"} | settings, level)
+    plain, filled = (one_step(config, probe_graphs(level), is_filled) for is_filled in (False, True))
+    for expected, found in zip(plain, filled, strict=True):
+        torch.testing.assert_close(found, expected, rtol=0, atol=2e-4 * expected.abs().max().item() + 1e-7)
+
+
+def test_the_comparison_would_notice_filler_in_a_norm(monkeypatch):
+    monkeypatch.setattr("graphgauge.ops.rowwise.real_rows", lambda rows: None)
+    with pytest.raises(AssertionError, match="not close"):
+        test_filler_changes_no_loss_gradient_statistic_or_prediction("gine", {}, "graph")
+
+
+def test_a_batch_gathered_on_the_device_is_the_hosts():
+    config, graphs, chosen = config_for("gps"), probe_graphs("graph"), np.array([3, 0, 2, 3])
+    encoded = Encoded.of(graphs, config.model)
+    found, expected = Resident(graphs, encoded.arrays, CPU).batch(chosen), encoded.batch(chosen)
+    for batch in (found, expected):
+        vars(batch).update(edges=[batch.edges.senders, batch.edges.receivers], segments=batch.segments.counts)
+    torch.testing.assert_close(vars(found), vars(expected))
+
+
+def test_many_batches_share_a_few_buckets_with_little_filler():
+    random = np.random.default_rng(0)
+    graphs = from_networkx(*(nx.cycle_graph(size) for size in random.integers(9, 38, 500).tolist()))
+    encoded = Encoded.of(graphs, config_for("gps").model)
+    filler = Filler(encoded, Resident(graphs, encoded.arrays, CPU), 32)
+    filled = [filler.fill(random.choice(500, 32)) for _ in range(300)]
+    assert len({each.bucket for each in filled}) <= 6
+    assert all(each.nodes < each.bucket.nodes < 1.25 * each.nodes for each in filled)
+
+
+def test_a_users_layer_is_never_given_filler():
+    config, graphs = config_for("gps", {"model.attention": "own_parts:MeanAttention"}), probe_graphs("graph")
+    trainer = Trainer(config, Encoded.of(graphs, config.model), 0, CPU)
+    assert "user's part" in obstacle(config, trainer.feed)
