@@ -87,7 +87,6 @@ def _serve(module: ModuleType, connection: Connection, threads: int, limit_bytes
 if __name__ == "__main__":
     name, descriptor, *limits = sys.argv[1:]
     torch.set_num_threads(1)  # a fork after OpenMP has started can hang
-    torch.optim.AdamW([torch.zeros(1)]).zero_grad()  # imports torch's compiler once, not in each worker
     try:
         _serve(importlib.import_module(name), Connection(int(descriptor)), *map(int, limits))
     except (EOFError, ConnectionError):

@@ -17,13 +17,29 @@ _NUMPY_MODULES = ("numpy.core.multiarray", "numpy._core.multiarray")
 _NUMPY_FUNCTIONS = {
     (module, name): getattr(multiarray, name) for module in _NUMPY_MODULES for name in ("_reconstruct", "scalar")
 }
+_STORAGE_TYPES = {
+    ("torch", f"{name}Storage"): np.dtype(code)
+    for name, code in zip(
+        ("Bool", "Byte", "Char", "Short", "Int", "Long", "Half", "Float", "Double"),
+        ("?", "u1", "i1", "<i2", "<i4", "<i8", "<f2", "<f4", "<f8"),
+        strict=True,
+    )
+}
 
 
-def _storage(content: bytes) -> Any:
-    """In place of torch's `_load_from_bytes`, which unpickles its argument without limits."""
-    import torch
+def _storage(content: bytes) -> np.ndarray:
+    """A pickled tensor's storage: five pickles, the fourth with its type, then its length and its values.
 
-    return torch.load(io.BytesIO(content), weights_only=True)
+    torch's own reader unpickles without limits, and its safe one would take a minute over ZINC's 750,000 tensors.
+    """
+    stream = io.BytesIO(content)
+    dtype = [_StorageHeader(stream).load() for _ in range(5)][3]
+    return np.frombuffer(content, dtype, offset=stream.tell() + 8)
+
+
+def _tensor(storage: np.ndarray, offset: int, shape: tuple[int, ...], strides: tuple[int, ...], *_: Any) -> np.ndarray:
+    size = storage.itemsize
+    return np.ndarray(shape, storage.dtype, storage, offset * size, [stride * size for stride in strides])
 
 
 _ALLOWED = {
@@ -34,6 +50,8 @@ _ALLOWED = {
     ("collections", "defaultdict"): collections.defaultdict,
     ("copy_reg", "_reconstructor"): copyreg._reconstructor,  # type: ignore[attr-defined]
     ("torch.storage", "_load_from_bytes"): _storage,
+    ("torch._utils", "_rebuild_tensor_v2"): _tensor,
+    **_STORAGE_TYPES,
     **{(module, kind.__name__): kind for module in ("builtins", "__builtin__") for kind in (list, object)},
     **{
         (f"scipy.sparse.{private}{layout}", f"{layout}_matrix"): getattr(sparse, f"{layout}_matrix")
@@ -45,14 +63,18 @@ _ALLOWED = {
 
 class _ArraysOnly(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        if (module, name) == ("torch._utils", "_rebuild_tensor_v2"):
-            return super().find_class(module, name)
         if (module, name) not in _ALLOWED:
             raise pickle.UnpicklingError(f"it asks for {module}.{name}, which is no array")
         return _ALLOWED[module, name]
 
 
+class _StorageHeader(_ArraysOnly):
+    def persistent_load(self, identity: Any) -> Any:
+        return identity[1]
+
+
 def load_pickle(path: Path) -> Any:
+    """torch's tensors come back as NumPy arrays."""
     try:
         with path.open("rb") as stream:
             return _ArraysOnly(stream, encoding="latin1").load()  # some were written by Python 2

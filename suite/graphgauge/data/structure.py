@@ -61,13 +61,6 @@ class Edges:
         """[receivers + 1]: node i receives the edges from ptr[i] to ptr[i + 1]."""
         return _row_ptr(self.receivers, self.receiver_count)
 
-    @cached_property
-    def by_sender(self) -> tuple[Tensor, Tensor, Tensor]:
-        """The edges grouped by sender: offsets [senders + 1], then each one's number and its receiver [edges]."""
-        ptr, order, _ = Grouping.of(self.senders, self.sender_count)
-        assert order is not None
-        return ptr, order, self.receivers[order]
-
     @property
     def of_receivers(self) -> Grouping:
         return Grouping(self.ptr, None, self.receivers)

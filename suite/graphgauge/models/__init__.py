@@ -47,6 +47,8 @@ def import_user_parts(config: ModelConfig) -> None:
         plugins.load_object(path)
     if is_import_path(config.architecture):
         importlib.import_module("graphgauge.models.pyg_model")
+    if config.recompute:
+        importlib.import_module("torch._dynamo")  # torch's checkpointing does so on first use
 
 
 def build(blueprint: Blueprint) -> Model:

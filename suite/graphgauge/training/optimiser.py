@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
+from torch.optim.adam import adam
 
 from graphgauge.config import TrainConfig
 
@@ -34,6 +35,36 @@ def _flattened(parameters: list[nn.Parameter]) -> Tensor:
     return flat
 
 
+class Adam(nn.Module):
+    """Adam on runs of one flat tensor, each with its own decay. Its buffers are its state.
+
+    It calls torch's function, since building one of torch's optimisers imports the compiler: a second and 100 MB.
+    """
+
+    means: Tensor
+    squares: Tensor
+    steps: Tensor
+
+    def __init__(self, values: Tensor, sizes: Mapping[float, int], config: TrainConfig) -> None:
+        super().__init__()
+        self.gradient, self.is_decoupled = torch.zeros_like(values), config.optimizer == "adamw"
+        self.register_buffer("means", torch.zeros_like(values))
+        self.register_buffer("squares", torch.zeros_like(values))
+        self.register_buffer("steps", values.new_zeros(len(sizes), dtype=torch.float32))
+        runs = [x.split(list(sizes.values())) for x in (values, self.gradient, self.means, self.squares)]
+        self.runs = dict(zip(sizes, zip(*runs, self.steps, strict=True), strict=True))
+        # A recorded step reads the rate from the device.
+        self.rate: float | Tensor = values.new_tensor(config.lr) if values.is_cuda else config.lr
+
+    def step(self) -> None:
+        for decay, (*tensors, steps) in self.runs.items():
+            values, gradient, means, squares = ([x] for x in tensors)
+            adam(
+                values, gradient, means, squares, [], [steps], fused=True, decoupled_weight_decay=self.is_decoupled,
+                amsgrad=False, beta1=0.9, beta2=0.999, lr=self.rate, weight_decay=decay, eps=1e-8, maximize=False,
+            )  # fmt: skip
+
+
 class Optimiser:
     """Adam or AdamW on one flat tensor: over hundreds of small ones, the loop would cost more than the maths."""
 
@@ -45,22 +76,14 @@ class Optimiser:
                 by_decay[decays.get(parameter, config.weight_decay)].append(parameter)
         self.clip_norm = config.clip_norm
         self.parameters = [parameter for group in by_decay.values() for parameter in group]
-        sizes = [sum(parameter.numel() for parameter in group) for group in by_decay.values()]
-        flat = _flattened(self.parameters)
-        self.gradient, groups = torch.zeros_like(flat), []
-        for decay, values, gradient in zip(by_decay, flat.split(sizes), self.gradient.split(sizes), strict=True):
-            values.grad = gradient
-            groups.append({"params": [values], "weight_decay": decay})
+        sizes = {decay: sum(parameter.numel() for parameter in group) for decay, group in by_decay.items()}
+        self.inner = Adam(_flattened(self.parameters), sizes, config)
+        self.gradient = self.inner.gradient
         self.gradient_views = _views(self.gradient, self.parameters)
-        kind = torch.optim.AdamW if config.optimizer == "adamw" else torch.optim.Adam
-        # A recorded step reads the rate from the device.
-        self.rate = flat.new_tensor(config.lr) if flat.is_cuda else None
-        self.inner = kind(groups, lr=config.lr if self.rate is None else self.rate, fused=True, capturable=flat.is_cuda)
         self.hooks = [part.after_step for part in model.modules() if hasattr(part, "after_step")]
 
     def set_learning_rate(self, rate: float) -> None:
-        for group in self.inner.param_groups:
-            group["lr"] = rate if self.rate is None else self.rate.fill_(rate)
+        self.inner.rate = self.inner.rate.fill_(rate) if isinstance(self.inner.rate, Tensor) else rate
 
     def step(self, loss: Tensor) -> None:
         self.update(loss)

@@ -62,11 +62,11 @@ class Zinc(PublicSource):
 
 
 def _graph(molecule: dict[str, Any]) -> dict[str, Any]:
-    bonds = molecule["bond_type"].numpy()
+    bonds = molecule["bond_type"]
     return {
         "nodes": len(bonds),
         "edges": np.stack(bonds.nonzero()),
-        "node_categories": molecule["atom_type"].numpy().reshape(-1),
+        "node_categories": molecule["atom_type"].reshape(-1),
         "edge_categories": bonds[bonds != 0],
-        "y": molecule["logP_SA_cycle_normalized"].numpy().reshape(1),
+        "y": molecule["logP_SA_cycle_normalized"].reshape(1),
     }

@@ -9,6 +9,7 @@ from graphgauge.data.structure import Edges
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.edge_tables import (
     TableGradient,
+    by_sender,
     fetch_ahead,
     own_table,
     parts_for_edges,
@@ -80,7 +81,7 @@ class _ReluSum(Fused):
         x, table, types, scale = inputs = ctx.saved_tensors
         dx, d_table = empty(*x.shape), TableGradient(table, types, ctx.parts)
         d_scale = None if scale is None else torch.zeros(scale.shape)
-        routes = ctx.edges.by_sender
+        routes = by_sender(ctx.edges)
         _relu_sum_backward(
             ctx.parts, dx, d_table.partial, d_scale, rows_adjacent(d_out), *routes, *inputs, ctx.add_self
         )
@@ -155,7 +156,7 @@ class _MessageMax(Fused):
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         ties, out, x, table, types = ctx.saved_tensors
         dx, d_table = empty(*x.shape), TableGradient(table, types, ctx.parts)
-        d_each, routes = rows_adjacent(d_out / ties), ctx.edges.by_sender
+        d_each, routes = rows_adjacent(d_out / ties), by_sender(ctx.edges)
         _max_backward(ctx.parts, dx, d_table.partial, d_each, *routes, out, x, table, types)
         return dx, d_table.total(), None, None
 

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from graphgauge.data.structure import Edges
 from graphgauge.ops.cpu.buffers import empty
-from graphgauge.ops.cpu.edge_tables import fetch_ahead, parts_for_edges
+from graphgauge.ops.cpu.edge_tables import by_sender, fetch_ahead, parts_for_edges
 from graphgauge.ops.cpu.kernel import (
     Fused,
     Index,
@@ -132,7 +132,7 @@ class _GatedMean(Fused):
         d_projected, d_logits = empty(len(mean), 4 * mean.shape[1]), empty(*u.shape)
         d_scale = None if scale is None else torch.zeros(scale.shape)
         _backward_at_receivers(parts, d_projected, d_logits, d_scale, d_out, du, *saved, edges.ptr, edges.senders)
-        _backward_at_senders(parts, d_projected, d_logits, d_out, u, inverse, scale, *edges.by_sender)
+        _backward_at_senders(parts, d_projected, d_logits, d_out, u, inverse, scale, *by_sender(edges))
         return d_projected, d_logits, d_scale, None
 
 

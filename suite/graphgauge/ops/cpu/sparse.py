@@ -12,6 +12,7 @@ from graphgauge.data.structure import Edges
 from graphgauge.ops.cpu.buffers import empty
 from graphgauge.ops.cpu.edge_tables import (
     TableGradient,
+    by_sender,
     fetch_ahead,
     own_table,
     parts_for_edges,
@@ -55,9 +56,9 @@ def _head(x: Matrix, head: int, size: int) -> Matrix:
 @Kernel
 def _weighted_sum(
     part: int, parts: int, out: Matrix, x: Matrix, ptr: Index, order: Index, sources: Index,
-    weights: Matrix, table: Matrix, rows: Index,
+    weights: Matrix, table: Matrix, types: Index,
 ) -> None:  # fmt: skip
-    """`sources` and the table's `rows` are listed in the order of the walk; `order` has the edges' own numbers."""
+    """`sources` are listed in the order of the walk; `order` has the edges' own numbers."""
     heads = max(1, weights.shape[1])
     size = out.shape[1] // heads
     for node in range(*share_by_size(part, parts, ptr)):
@@ -67,6 +68,8 @@ def _weighted_sum(
             fetch_ahead(x, sources, first, last)
             if len(weights):
                 fetch_ahead(weights, order, first, last)
+            if len(types):
+                fetch_ahead(types[:, None], order, first, last)
             for head in range(heads):
                 head_x, head_table, head_out = _head(x, head, size), _head(table, head, size), _head(out, head, size)
                 for column in range(0, size, LANES):
@@ -74,8 +77,7 @@ def _weighted_sum(
                     for position in range(first, last):
                         message = load(head_x, sources[position], column)
                         if len(table):
-                            row = rows[position] if len(rows) else through(order, position)
-                            message *= load(head_table, row, column)
+                            message *= load(head_table, through(types, through(order, position)), column)
                         summed += message * weights[through(order, position), head] if len(weights) else message
                     store(head_out, node, column, summed)
 
@@ -119,9 +121,7 @@ def to_receivers(out: Tensor, x: Tensor, edges: Edges, weights: Tensor | None, v
 
 
 def to_senders(out: Tensor, x: Tensor, edges: Edges, weights: Tensor | None, vectors: Factors = NO_FACTORS) -> Tensor:
-    table, types = vectors
-    rows = None if types is None else types[edges.by_sender[1]]
-    _weighted_sum(parts_for_edges(edges, x.shape[1]), out, x, *edges.by_sender, weights, table, rows)
+    _weighted_sum(parts_for_edges(edges, x.shape[1]), out, x, *by_sender(edges), weights, *vectors)
     return out
 
 
@@ -211,9 +211,10 @@ def softmax(scores: Tensor, edges: Edges, clamp: float, epsilon: float) -> Tenso
     return out
 
 
-def through_softmax(d_out: Tensor, out: Tensor, scores: Tensor | None, edges: Edges, clamp: float) -> Tensor:
-    """The scores are needed only if they were clamped."""
-    d_scores = empty(*out.shape)
+def through_softmax(
+    d_scores: Tensor, d_out: Tensor, out: Tensor, scores: Tensor | None, edges: Edges, clamp: float
+) -> Tensor:
+    """Fills `d_scores`, which may be `d_out` itself. The scores are needed only if they were clamped."""
     _softmax_backward(parts_for_edges(edges, 4 * LANES), d_scores, d_out, out, scores, edges.ptr, clamp)
     return d_scores
 
@@ -228,7 +229,12 @@ class _EdgeSoftmax(Fused):
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        return through_softmax(rows_adjacent(d_out), *ctx.saved_tensors, *ctx.shared), None, None, None
+        return (
+            through_softmax(empty(*d_out.shape), rows_adjacent(d_out), *ctx.saved_tensors, *ctx.shared),
+            None,
+            None,
+            None,
+        )
 
 
 def edge_softmax(scores: Tensor, edges: Edges, clamp: float | None = None, epsilon: float = 0.0) -> Tensor:

@@ -32,15 +32,14 @@ class _SparseAttention(Fused):
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         (qkv, table, types, weights, scores), (edges, clamp, scale, mask) = ctx.saved_tensors, ctx.settings
         (queries, keys, values), d_out = qkv.chunk(3, dim=1), rows_adjacent(d_out)
-        d_weights = _masked(along_edges(d_out, values, edges, weights.shape[1]), mask)
-        d_dots = through_softmax(d_weights, weights, scores, edges, clamp).mul_(scale)
-        del d_weights
+        d_dots = _masked(along_edges(d_out, values, edges, weights.shape[1]), mask)
+        through_softmax(d_dots, d_dots, weights, scores, edges, clamp).mul_(scale)
         d_qkv = empty(*qkv.shape)
         d_queries, d_keys, d_values = d_qkv.chunk(3, dim=1)
         to_receivers(d_queries, keys, edges, d_dots, (table, types))
         to_senders(d_keys, queries, edges, d_dots, (table, types))
-        to_senders(d_values, d_out, edges, _masked(weights, mask))
         d_table = None if table is None else table_gradient(d_dots, queries, keys, edges, table, types)
+        to_senders(d_values, d_out, edges, _masked(weights, mask))
         return d_qkv, d_table, *(None,) * 6
 
 
