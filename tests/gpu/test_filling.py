@@ -1,5 +1,7 @@
 """A filled batch of fixed shapes gives what the plain batch gives. It needs no card: only recording does."""
 
+from pathlib import Path
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -7,6 +9,8 @@ import torch
 
 from graphgauge import registry
 from graphgauge.config.model import ATTENTIONS, ENCODINGS
+from graphgauge.data import datasets
+from graphgauge.studies.grid import resolve
 from graphgauge.data.probes import probe_graphs
 from graphgauge.data.resident import Resident
 from graphgauge.encodings import Encoded
@@ -62,6 +66,12 @@ def test_filler_changes_no_loss_gradient_statistic_or_prediction(model, settings
     plain, filled = (one_step(config, probe_graphs(level), is_filled) for is_filled in (False, True))
     for expected, found in zip(plain, filled, strict=True):
         torch.testing.assert_close(found, expected, rtol=0, atol=2e-4 * expected.abs().max().item() + 1e-7)
+
+
+def test_a_task_on_one_graph_has_fixed_shapes_as_it_is():
+    config = resolve(registry.task("scaling-graph"), "gps", {"data.nodes": 60, "backend": "reference"})
+    graphs = datasets.prepare(config.data, Path()).graphs()
+    torch.testing.assert_close(one_step(config, graphs, True), one_step(config, graphs, False))
 
 
 def test_the_comparison_would_notice_filler_in_a_norm(monkeypatch):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from graphgauge import ops
 from graphgauge.data.structure import Edges, Segments
 from graphgauge.ops import cpu
-from op_cases import CASES
+from op_cases import CASES, assert_parity
 
 
 @pytest.fixture(autouse=True)
@@ -25,6 +25,18 @@ def every_kernel_and_any_thread_count(monkeypatch):
 def test_a_kernel_equals_its_definition(name, data, threads):
     torch.set_num_threads(threads)
     CASES[name](data)
+
+
+def test_attention_in_one_large_graph_spreads_over_more_threads_than_heads():
+    torch.set_num_threads(7)
+    segments, projection = Segments(np.array([3, 410, 70])), torch.randn(20, 6, generator=torch.Generator().manual_seed(0))
+    assert cpu.linear_attention._Plan(segments, 2, 20, 6).slots > 7
+
+    def attend(qkv, bias):
+        dense = ops.ragged_attention(qkv, segments, 2, ops.PairBias(bias, segments))
+        return dense, ops.linear_attention(qkv, segments, 2, projection.to(qkv.dtype))
+
+    assert_parity(attend, [(segments.rows, 36), (segments.pair_count, 2)])
 
 
 def test_a_nan_survives_the_kernels():

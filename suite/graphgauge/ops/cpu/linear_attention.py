@@ -4,11 +4,14 @@ A unit of work is one head of one graph. Its keys are summed into a context [fea
 total [features], which its queries then read. The backward pass recomputes all of them.
 """
 
+import itertools
 from typing import Any
 
 import numpy as np
 from torch import Tensor
 
+from graphgauge.data.graphs import offsets
+from graphgauge.ops.cpu.kernel import Vector, view_helper
 from graphgauge.data.structure import Segments
 from graphgauge.ops.attention import FEATURE_FLOOR
 from graphgauge.ops.cpu import buffers
@@ -30,6 +33,7 @@ from graphgauge.ops.cpu.ragged_attention import head_columns
 from graphgauge.ops.cpu.tiles import LOWEST, fill, product, transpose
 
 _ROWS = 96
+_ALL, _PEAKS, _SUMS, _QUERIES, _KEYS = range(5)  # the stages of a call
 
 
 @helper
@@ -62,50 +66,51 @@ def _exponentiate(logits: Matrix, x: Matrix, peak: float, per_row: bool) -> None
 
 @subroutine
 def _summarise_keys(
-    context: Matrix, key_total: Matrix, features: Matrix, keys: Matrix, values: Matrix, projection_t: Matrix
-) -> float:
-    """Returns the keys' largest logit. Keys that fit in one block leave their features in `features`."""
-    peak = LOWEST
-    for first in range(0, len(keys), _ROWS):
-        block = keys[first : first + _ROWS]
-        product(features[: len(block)], block, projection_t, False)
-        for row in range(len(block)):
-            peak = max(peak, _row_peak(features, row))
-    fill(key_total, 0)
-    for first in range(0, len(keys), _ROWS):
-        block = keys[first : first + _ROWS]
-        if len(keys) > _ROWS:
+    context: Matrix, key_total: Matrix, peak: Vector, features: Matrix, keys: Matrix, values: Matrix,
+    projection_t: Matrix, stage: int,
+) -> None:  # fmt: skip
+    """`peak` is the keys' largest logit. In one stage, keys that fit in one block leave their features behind."""
+    if stage in (_ALL, _PEAKS):
+        peak[0] = LOWEST
+        for first in range(0, len(keys), _ROWS):
+            block = keys[first : first + _ROWS]
             product(features[: len(block)], block, projection_t, False)
-        _exponentiate(features, block, peak, False)
-        product(context, features[: len(block)].T, values[first : first + _ROWS], first > 0)
-        for row in range(len(block)):
-            for column in range(0, features.shape[1], LANES):
-                add_to(key_total, 0, column, load(features, row, column))
-    return peak
+            for row in range(len(block)):
+                peak[0] = max(peak[0], _row_peak(features, row))
+    if stage in (_ALL, _SUMS):
+        fill(key_total, 0)
+        for first in range(0, len(keys), _ROWS):
+            block = keys[first : first + _ROWS]
+            if len(keys) > _ROWS or stage != _ALL:
+                product(features[: len(block)], block, projection_t, False)
+            _exponentiate(features, block, peak[0], False)
+            product(context, features[: len(block)].T, values[first : first + _ROWS], first > 0)
+            for row in range(len(block)):
+                for column in range(0, features.shape[1], LANES):
+                    add_to(key_total, 0, column, load(features, row, column))
+
+
+@view_helper
+def _slot(contexts: Matrix, totals: Matrix, slot: int) -> tuple[Matrix, Matrix]:
+    return contexts[slot * totals.shape[1] : (slot + 1) * totals.shape[1]], totals[slot : slot + 1]
 
 
 @Kernel
 def _forward(
-    part: int,
-    parts: int,
-    out: Matrix,
-    qkv: Matrix,
-    projection_t: Matrix,
-    ptr: Index,
-    wide: Matrix,
-    narrow: Matrix,
-) -> None:
-    """`wide` is scratch space with a column for each feature, and `narrow` with one for each head channel."""
-    size, count = projection_t.shape
-    heads = out.shape[1] // size
-    wide, context = own_rows(part, parts, wide), own_rows(part, parts, narrow)[:count]
-    key_total, features = wide[:1], wide[1 : 1 + _ROWS]
+    part: int, parts: int, stage: int, out: Matrix, qkv: Matrix, projection_t: Matrix, ptr: Index,
+    contexts: Matrix, totals: Matrix, peaks: Vector, wide: Matrix,
+) -> None:  # fmt: skip
+    """`wide` is scratch space with a column for each feature."""
+    size = len(projection_t)
+    heads, features = out.shape[1] // size, own_rows(part, parts, wide)[:_ROWS]
     for unit in range(part, (len(ptr) - 1) * heads, parts):
         graph, head = divmod(unit, heads)
         queries, keys, values = head_columns(qkv[ptr[graph] : ptr[graph + 1]], head, size)
         results = out[ptr[graph] : ptr[graph + 1], head * size : (head + 1) * size]
-        _summarise_keys(context, key_total, features, keys, values, projection_t)
-        for first in range(0, len(queries), _ROWS):
+        slot = part if stage == _ALL else unit
+        context, key_total = _slot(contexts, totals, slot)
+        _summarise_keys(context, key_total, peaks[slot : slot + 1], features, keys, values, projection_t, stage)
+        for first in range(0, len(queries) if stage in (_ALL, _QUERIES) else 0, _ROWS):
             block, result = queries[first : first + _ROWS], results[first : first + _ROWS]
             product(features[: len(block)], block, projection_t, False)
             _exponentiate(features, block, 0, True)
@@ -133,15 +138,15 @@ def _through_features(dx: Matrix, d_features: Matrix, features: Matrix, x: Matri
 
 @Kernel
 def _backward(
-    part: int, parts: int, d_qkv: Matrix, d_out: Matrix, out: Matrix, qkv: Matrix,
-    projection: Matrix, projection_t: Matrix, ptr: Index, wide: Matrix, narrow: Matrix,
+    part: int, parts: int, stage: int, d_qkv: Matrix, d_out: Matrix, out: Matrix, qkv: Matrix,
+    projection: Matrix, projection_t: Matrix, ptr: Index, contexts: Matrix, totals: Matrix, peaks: Vector,
+    d_contexts: Matrix, d_totals: Matrix, wide: Matrix, narrow: Matrix,
 ) -> None:  # fmt: skip
     size, count = projection_t.shape
     heads = out.shape[1] // size
-    wide, narrow = own_rows(part, parts, wide), own_rows(part, parts, narrow)
-    key_total, d_key_total, transposed, blocks = wide[:1], wide[1:2], wide[2 : 2 + size], wide[2 + size :]
+    wide, d_sums = own_rows(part, parts, wide), own_rows(part, parts, narrow)
+    transposed, blocks = wide[:size], wide[size:]
     key_features, features, d_features = blocks[:_ROWS], blocks[_ROWS : 2 * _ROWS], blocks[2 * _ROWS :]
-    context, d_context, d_sums = narrow[:count], narrow[count : 2 * count], narrow[2 * count :]
     for unit in range(part, (len(ptr) - 1) * heads, parts):
         graph, head = divmod(unit, heads)
         start, stop = ptr[graph], ptr[graph + 1]
@@ -149,11 +154,15 @@ def _backward(
         d_queries, d_keys, d_values = head_columns(d_qkv[start:stop], head, size)
         results = out[start:stop, head * size : (head + 1) * size]
         upstream = d_out[start:stop, head * size : (head + 1) * size]
-        peak = _summarise_keys(context, key_total, key_features, keys, values, projection_t)
+        slot = part if stage == _ALL else unit
+        context, key_total = _slot(contexts, totals, slot)
+        d_context, d_key_total = _slot(d_contexts, d_totals, slot)
+        _summarise_keys(context, key_total, peaks[slot : slot + 1], key_features, keys, values, projection_t, stage)
 
         transpose(transposed, context)
-        fill(d_key_total, 0)
-        for first in range(0, len(queries), _ROWS):
+        if stage != _KEYS:
+            fill(d_key_total, 0)
+        for first in range(0, len(queries) if stage in (_ALL, _QUERIES) else 0, _ROWS):
             block = queries[first : first + _ROWS]
             rows = len(block)
             product(features[:rows], block, projection_t, False)
@@ -171,12 +180,12 @@ def _backward(
             _through_features(d_queries[first : first + _ROWS], d_features, features, block, projection)
 
         transpose(transposed, d_context)
-        for first in range(0, len(keys), _ROWS):
+        for first in range(0, len(keys) if stage in (_ALL, _KEYS) else 0, _ROWS):
             block = keys[first : first + _ROWS]
             rows = len(block)
-            if len(keys) > _ROWS:
+            if len(keys) > _ROWS or stage != _ALL:
                 product(key_features[:rows], block, projection_t, False)
-                _exponentiate(key_features, block, peak, False)
+                _exponentiate(key_features, block, peaks[slot], False)
             product(d_values[first : first + _ROWS], key_features[:rows], d_context, False)
             for row in range(rows):
                 for column in range(0, count, LANES):
@@ -185,8 +194,35 @@ def _backward(
             _through_features(d_keys[first : first + _ROWS], d_features, key_features, block, projection)
 
 
-def _spaces(parts: int, count: int, size: int) -> tuple[np.ndarray, np.ndarray]:
-    return buffers.scratch(parts * (2 + size + 3 * _ROWS), count), buffers.scratch(parts * (2 * count + _ROWS), size, 1)
+class _Plan:
+    """A head of a graph is one thread's work. A graph with too many rows for that is cut into pieces.
+
+    Pieces go through the stages together, and between stages each gets its graph's totals.
+    """
+
+    def __init__(self, segments: Segments, heads: int, count: int, size: int) -> None:
+        self.count, self.size, self.ptr = count, size, segments.ptr
+        self.parts = parts_for(segments.rows * heads * size * count / LANES)
+        longest = max(_ROWS, -(-segments.rows * heads // (2 * self.parts)))
+        self.is_cut, self.slots = self.parts > 1 and segments.longest > longest, self.parts
+        if self.is_cut:
+            self.pieces = -(-segments.sizes // longest)
+            starts = [range(start, stop, longest) for start, stop in itertools.pairwise(segments.ptr)]
+            self.ptr = np.array([*itertools.chain(*starts), segments.rows])
+            self.slots = (len(self.ptr) - 1) * heads
+
+    def summaries(self) -> tuple[np.ndarray, np.ndarray]:
+        contexts = empty(self.slots * self.count, self.size).numpy()
+        return contexts, empty(self.slots, whole_lines(self.count)).numpy()[:, : self.count]
+
+    def share(self, combine: np.ufunc, *arrays: np.ndarray) -> None:
+        for array in arrays:
+            by_graph = combine.reduceat(array.reshape(len(self.ptr) - 1, -1), offsets(self.pieces)[:-1])
+            array[:] = by_graph.repeat(self.pieces, axis=0).reshape(array.shape)
+
+    def spaces(self) -> tuple[np.ndarray, np.ndarray]:
+        wide = buffers.scratch(self.parts * (self.size + 3 * _ROWS), self.count)
+        return wide, buffers.scratch(self.parts * _ROWS, self.size, 1)
 
 
 class _LinearAttention(Fused):
@@ -196,16 +232,28 @@ class _LinearAttention(Fused):
         projection = (projection * size**-0.25).contiguous()
         projection_t = empty(size, whole_lines(count))[:, :count].copy_(projection.T)
         out = empty(qkv.shape[0], qkv.shape[1] // 3)
-        ctx.parts, ctx.ptr = parts_for(out.numel() * count / LANES), segments.ptr
-        _forward(ctx.parts, out, qkv, projection_t, ctx.ptr, *_spaces(ctx.parts, count, size))
+        ctx.plan = plan = _Plan(segments, out.shape[1] // size, count, size)
+        ctx.summaries = *plan.summaries(), np.empty(plan.slots, np.float32)
+        arguments = out, qkv, projection_t, plan.ptr, *ctx.summaries, plan.spaces()[0]
+        if plan.is_cut:
+            _forward(plan.parts, _PEAKS, *arguments)
+            plan.share(np.maximum, ctx.summaries[2])
+            _forward(plan.parts, _SUMS, *arguments)
+            plan.share(np.add, *ctx.summaries[:2])
+        _forward(plan.parts, _QUERIES if plan.is_cut else _ALL, *arguments)
         ctx.save_for_backward(out, qkv, projection, projection_t)
         return out
 
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
-        out, qkv, projection, projection_t = ctx.saved_tensors
-        d_qkv, scratch = empty(*qkv.shape), _spaces(ctx.parts, *projection.shape)
-        _backward(ctx.parts, d_qkv, rows_adjacent(d_out), out, qkv, projection, projection_t, ctx.ptr, *scratch)
+        (out, qkv, *projections), plan = ctx.saved_tensors, ctx.plan
+        d_qkv, d_summaries = empty(*qkv.shape), plan.summaries()
+        tensors = d_qkv, rows_adjacent(d_out), out, qkv, *projections
+        arguments = *tensors, plan.ptr, *ctx.summaries, *d_summaries, *plan.spaces()
+        if plan.is_cut:
+            _backward(plan.parts, _QUERIES, *arguments)
+            plan.share(np.add, *d_summaries)
+        _backward(plan.parts, _KEYS if plan.is_cut else _ALL, *arguments)
         return d_qkv, None, None
 
 

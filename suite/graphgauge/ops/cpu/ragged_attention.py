@@ -5,6 +5,7 @@ only as one cache-sized block at a time: the forward pass keeps a running maximu
 and the backward pass rebuilds each block from those.
 """
 
+import math
 from typing import Any
 
 from torch import Tensor
@@ -18,6 +19,7 @@ from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
     Matrix,
+    add_parts,
     helper,
     own_rows,
     parts_for,
@@ -139,19 +141,19 @@ def _forward(
 
 @Kernel
 def _backward(
-    part: int, parts: int, d_qkv: Matrix, d_bias: Matrix, d_out: Matrix, out: Matrix, softmax: Matrix, qkv: Matrix,
+    part: int, parts: int, d_qkvs: Matrix, d_bias: Matrix, d_out: Matrix, out: Matrix, softmax: Matrix, qkv: Matrix,
     bias: Matrix, ptr: Index, pair_ptr: Index, scratch: Matrix, seed: int, threshold: int, survivor_scale: float,
 ) -> None:  # fmt: skip
-    """Each head of each graph belongs to one part, which alone sums into its keys' and values' gradients."""
-    heads = len(softmax) // 2
+    """No two parts sum into one key's gradient: those that share a head of a graph have a copy of `d_qkv` each."""
+    heads, copies = len(softmax) // 2, len(d_qkvs) // len(qkv)
     size, scratch = out.shape[1] // heads, own_rows(part, parts, scratch)
     scale = splat(size**-0.5)
-    for unit in range(part, (len(ptr) - 1) * heads, parts):
-        graph, head = divmod(unit, heads)
+    for unit in range(part, (len(ptr) - 1) * heads * copies, parts):
+        graph, head, copy = unit // copies // heads, unit // copies % heads, unit % copies
         start, stop = ptr[graph], ptr[graph + 1]
         queries, keys, values = head_columns(qkv, head, size)
-        d_queries, d_keys, d_values = head_columns(d_qkv, head, size)
-        for first in range(start, stop, _QUERIES):
+        d_queries, d_keys, d_values = head_columns(own_rows(copy, copies, d_qkvs), head, size)
+        for first in range(start + copy * _QUERIES, stop, copies * _QUERIES):
             last = min(first + _QUERIES, stop)
             space = scratch[:, : whole_vectors(last - first)]
             queries_t, d_out_t, d_queries_t = space[:size], space[size : 2 * size], space[2 * size : 3 * size]
@@ -211,6 +213,8 @@ class _RaggedAttention(Fused):
         parts = parts_for(segments.pair_count * (width + 20 * heads) / LANES)
         scratch = buffers.scratch(parts * (3 * width // heads + 1 + 2 * _KEYS), _QUERIES)
         ctx.parts, ctx.shared = parts, (segments.ptr, segments.pair_ptr, scratch, *masks.draw(rate))
+        # Enough for the largest graph to get its share of the threads.
+        ctx.copies = math.ceil(parts * segments.longest**2 / (heads * segments.pair_count))
         _forward(parts, out, softmax, qkv, bias, *ctx.shared)
         ctx.save_for_backward(out, softmax, qkv, bias)
         return out
@@ -218,9 +222,11 @@ class _RaggedAttention(Fused):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         out, softmax, qkv, bias = ctx.saved_tensors
-        d_qkv, d_bias = empty(*qkv.shape), empty(*bias.shape) if ctx.needs_input_grad[1] else None
+        d_qkv, d_bias = empty(ctx.copies * len(qkv), qkv.shape[1]), empty(*bias.shape) if ctx.needs_input_grad[1] else None
+        if ctx.copies > 1:
+            d_qkv.zero_()
         _backward(ctx.parts, d_qkv, d_bias, rows_adjacent(d_out), out, softmax, qkv, bias, *ctx.shared)
-        return d_qkv, d_bias, None, None, None
+        return add_parts(d_qkv, ctx.copies), d_bias, None, None, None
 
 
 def ragged_attention(
