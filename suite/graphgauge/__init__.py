@@ -9,4 +9,16 @@ from graphgauge.api.running import run, scale, status
 from graphgauge.api.tuning import tune
 from graphgauge.errors import InputError
 
-__all__ = ["InputError", "check", "compare", "effects", "load_model", "rerun", "run", "scale", "status", "summarise", "tune"]
+__all__ = [
+    "InputError",
+    "check",
+    "compare",
+    "effects",
+    "load_model",
+    "rerun",
+    "run",
+    "scale",
+    "status",
+    "summarise",
+    "tune",
+]

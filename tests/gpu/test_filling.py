@@ -10,11 +10,11 @@ import torch
 from graphgauge import registry
 from graphgauge.config.model import ATTENTIONS, ENCODINGS
 from graphgauge.data import datasets
-from graphgauge.studies.grid import resolve
 from graphgauge.data.probes import probe_graphs
 from graphgauge.data.resident import Resident
 from graphgauge.encodings import Encoded
 from graphgauge.models.blocks import Dropout
+from graphgauge.studies.grid import resolve
 from graphgauge.training.buckets import Filler
 from graphgauge.training.loop import Trainer
 from graphgauge.training.replay import FixedStep, Replay, obstacle

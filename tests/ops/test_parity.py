@@ -29,7 +29,10 @@ def test_a_kernel_equals_its_definition(name, data, threads):
 
 def test_attention_in_one_large_graph_spreads_over_more_threads_than_heads():
     torch.set_num_threads(7)
-    segments, projection = Segments(np.array([3, 410, 70])), torch.randn(20, 6, generator=torch.Generator().manual_seed(0))
+    segments, projection = (
+        Segments(np.array([3, 410, 70])),
+        torch.randn(20, 6, generator=torch.Generator().manual_seed(0)),
+    )
     assert cpu.linear_attention._Plan(segments, 2, 20, 6).slots > 7
 
     def attend(qkv, bias):

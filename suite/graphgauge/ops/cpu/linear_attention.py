@@ -11,7 +11,6 @@ import numpy as np
 from torch import Tensor
 
 from graphgauge.data.graphs import offsets
-from graphgauge.ops.cpu.kernel import Vector, view_helper
 from graphgauge.data.structure import Segments
 from graphgauge.ops.attention import FEATURE_FLOOR
 from graphgauge.ops.cpu import buffers
@@ -21,11 +20,13 @@ from graphgauge.ops.cpu.kernel import (
     Index,
     Kernel,
     Matrix,
+    Vector,
     helper,
     own_rows,
     parts_for,
     rows_adjacent,
     subroutine,
+    view_helper,
 )
 from graphgauge.ops.cpu.lanes import add_to, exp, largest, load, maximum, splat, store, total
 from graphgauge.ops.cpu.llvm import LANES

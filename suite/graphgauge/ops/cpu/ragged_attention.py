@@ -222,7 +222,10 @@ class _RaggedAttention(Fused):
     @staticmethod
     def backward(ctx: Any, d_out: Tensor) -> tuple[Tensor | None, ...]:
         out, softmax, qkv, bias = ctx.saved_tensors
-        d_qkv, d_bias = empty(ctx.copies * len(qkv), qkv.shape[1]), empty(*bias.shape) if ctx.needs_input_grad[1] else None
+        d_qkv, d_bias = (
+            empty(ctx.copies * len(qkv), qkv.shape[1]),
+            empty(*bias.shape) if ctx.needs_input_grad[1] else None,
+        )
         if ctx.copies > 1:
             d_qkv.zero_()
         _backward(ctx.parts, d_qkv, d_bias, rows_adjacent(d_out), out, softmax, qkv, bias, *ctx.shared)
