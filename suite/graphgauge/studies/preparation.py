@@ -27,7 +27,10 @@ class Preparation:
         say(self.console, line)
 
     def datasets(self, variants: Iterable[Variant], at_once: int, describe: bool) -> dict[DataConfig, datasets.Dataset]:
-        tasks = {variant.config.data: variant.task for variant in variants}
+        tasks = {}
+        for variant in variants:
+            variant.config.require_device(self.options.device)
+            tasks[variant.config.data] = variant.task
         found = {config: dataset for config in tasks if (dataset := datasets.find(config, self.options.data))}
         if missing := [config for config in tasks if config not in found]:
             self.say(f"Preparing {', '.join(dict.fromkeys(tasks[config] for config in missing))}.")

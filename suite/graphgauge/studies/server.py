@@ -6,7 +6,6 @@ import gc
 import importlib
 import multiprocessing
 import os
-import resource
 import signal
 import sys
 import threading
@@ -22,7 +21,7 @@ from graphgauge.errors import InputError, StorageError
 from graphgauge.ops import cpu
 from graphgauge.studies import headroom
 from graphgauge.studies.workers import PRELOAD_KERNELS, Advance, Ending, Job
-from graphgauge.training.memory import MB
+from graphgauge.training.memory import MB, high_water
 
 _PROGRESS_EVERY_S = 0.2
 _WATCH_EVERY_S = 0.05
@@ -67,8 +66,7 @@ def _work(job: Job, server: Connection, caller: Connection) -> None:
         nonlocal last_report
         if time.monotonic() - last_report > _PROGRESS_EVERY_S:
             last_report = time.monotonic()
-            peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
-            server.send(Advance(done, (process.memory_info().rss - inherited) / MB, (peak - inherited) / MB))
+            server.send(Advance(done, (process.memory_info().rss - inherited) / MB, (high_water() - inherited) / MB))
 
     try:
         if job.log is not None:
@@ -177,10 +175,8 @@ def serve(caller: Connection) -> None:
 
 
 def main() -> None:
-    importlib.import_module(Job.module)
-    # Building an optimiser imports torch's compiler, which would otherwise cost each worker a second.
     # No backward pass may run here: autograd's threads for a GPU do not survive a fork.
-    torch.optim.AdamW([torch.zeros(1)]).zero_grad()
+    importlib.import_module(Job.module)
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     with contextlib.suppress(EOFError, ConnectionError, SystemExit):
         serve(Connection(int(sys.argv[1])))
