@@ -21,6 +21,7 @@ from numba.core.caching import UserProvidedCacheLocator
 
 from graphgauge.files import cache_folder
 from graphgauge.identity import digest, source_digest
+from graphgauge.ops.cpu.arguments import Given
 
 # The elements of a row are adjacent; the rows need not be. An empty array stands for an absent one.
 Matrix = Annotated[np.ndarray, types.float32[:, :]]
@@ -95,28 +96,25 @@ class Kernel:
 
     def __init__(self, function: Callable[..., None]) -> None:
         self.function = function
-        self.signature = _signature(function)
-        self.absent = [
-            (position, np.empty((0,) * kind.ndim, str(kind.dtype)))
-            for position, kind in enumerate(self.signature[2:])
-            if isinstance(kind, types.Array)
-        ]
         ALL_KERNELS.append(self)
 
     @functools.cached_property
     def compiled(self) -> Callable[..., None]:
+        """The entry point itself, since `Given` checks its own arguments."""
+        signature = tuple(Given(kind) if isinstance(kind, types.Array) else kind for kind in _signature(self.function))
         with _own_cache(self.function):
-            return numba.njit(self.signature, cache=True, **_OPTIONS)(self.function)
+            self._owner = numba.njit(cache=True, **_OPTIONS)(self.function)
+            return self._owner.compile(signature)
 
     def __call__(self, parts: int, *arguments: Any) -> None:
-        values, run = list(arguments), self.compiled
-        for position, absent in self.absent:
-            if type(value := values[position]) is not np.ndarray:
-                values[position] = absent if value is None else value.numpy()
-        others = [_pool(os.getpid()).submit(run, part, parts, *values) for part in range(1, parts)] if parts > 1 else ()
-        run(0, parts, *values)
+        run = self.compiled
+        if parts == 1:
+            return run(0, 1, *arguments)
+        others = [_pool(os.getpid()).submit(run, part, parts, *arguments) for part in range(1, parts)]
+        run(0, parts, *arguments)
         for other in others:
             other.result()
+        return None
 
 
 ALL_KERNELS: list[Kernel] = []

@@ -11,6 +11,7 @@ from graphgauge.ops.cpu.kernel import (
     Fused,
     Kernel,
     Matrix,
+    Vector,
     add_parts,
     own_rows,
     parts_for,
@@ -29,7 +30,7 @@ _ROWS, _DEPTH = 96, 256
 
 @Kernel
 def _forward(
-    part: int, parts: int, y: Matrix, x: Matrix, weight: Matrix, bias: Matrix, relu: bool, space: Matrix
+    part: int, parts: int, y: Matrix, x: Matrix, weight: Matrix, bias: Vector, relu: bool, space: Matrix
 ) -> None:
     weight_t = own_rows(part, parts, space)
     transpose(weight_t, weight)
@@ -40,7 +41,7 @@ def _forward(
             product(y[first:last], x[first:last, k : k + _DEPTH], weight_t[k : k + _DEPTH], k > 0)
         if len(bias) or relu:
             for column in range(0, y.shape[1], LANES):
-                shift = load(bias, 0, column) if len(bias) else splat(0)
+                shift = load(bias[None], 0, column) if len(bias) else splat(0)
                 for row in range(first, last):
                     value = load(y, row, column) + shift
                     store(y, row, column, maximum(value, 0) if relu else value)
@@ -48,12 +49,12 @@ def _forward(
 
 @Kernel
 def _backward(
-    part: int, parts: int, dx: Matrix, d_weight: Matrix, d_bias: Matrix,
+    part: int, parts: int, dx: Matrix, d_weight: Matrix, d_biases: Vector,
     dy: Matrix, x: Matrix, weight: Matrix, relu_output: Matrix, scratch: Matrix,
 ) -> None:  # fmt: skip
     d_weight, d_bias, scratch = (
         own_rows(part, parts, d_weight),
-        d_bias[part : part + 1],
+        d_biases[None, part * dy.shape[1] : (part + 1) * dy.shape[1]],
         own_rows(part, parts, scratch),
     )
     fill(d_bias, 0)
@@ -86,7 +87,7 @@ class _Linear(Fused):
         y = empty(rows, outputs)
         ctx.parts = parts_for(rows * inputs * outputs / LANES / 4)
         space = buffers.scratch(ctx.parts * inputs, outputs)
-        _forward(ctx.parts, y, x, weight, None if bias is None else bias.numpy()[None], relu, space)
+        _forward(ctx.parts, y, x, weight, bias, relu, space)
         ctx.save_for_backward(x, weight, y if relu else None)
         return y
 
@@ -98,10 +99,9 @@ class _Linear(Fused):
         dx = empty(*x.shape) if needs_dx else None
         d_weight, d_bias = empty(parts * outputs, inputs), empty(parts * outputs)
         scratch = None if relu_output is None else buffers.scratch(parts * _ROWS, outputs)
-        bias_rows = d_bias.numpy().reshape(parts, outputs)
-        _backward(parts, dx, d_weight, bias_rows, rows_adjacent(dy), x, weight, relu_output, scratch)
+        _backward(parts, dx, d_weight, d_bias, rows_adjacent(dy), x, weight, relu_output, scratch)
         return dx, add_parts(d_weight, parts), add_parts(d_bias, parts) if needs_bias else None, None
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None, relu: bool = False) -> Tensor:
-    return _Linear.apply(x, weight, bias, relu)
+    return _Linear.apply(x, weight, bias if bias is None else bias.contiguous(), relu)
