@@ -20,7 +20,7 @@ from graphgauge.ops.cpu.kernel import (
     rows_adjacent,
     share,
 )
-from graphgauge.ops.cpu.lanes import Lanes, if_greater, load, maximum, splat, store
+from graphgauge.ops.cpu.lanes import Lanes, if_greater, load, maximum, prefetch, splat, store
 from graphgauge.ops.cpu.llvm import LANES
 from graphgauge.ops.rowwise import uses_batch_statistics
 
@@ -97,6 +97,8 @@ def _centred_and_gradient(
 @Kernel
 def _block_gradients(part: int, parts: int, sums: Matrix, dy: Matrix, z: Matrix, stats: Matrix, relu: bool) -> None:
     for block in range(*share(part, parts, len(sums) // 2)):
+        for row in range((block + 1) * _BLOCK, min((block + 2) * _BLOCK, len(z))):
+            prefetch(z, row)  # it has left the cache, and is read down its columns
         for column in range(0, z.shape[1], LANES):
             plain, weighted = splat(0), splat(0)
             for row in range(block * _BLOCK, min((block + 1) * _BLOCK, len(z))):

@@ -17,7 +17,7 @@ def empty(*shape: int) -> torch.Tensor:
     It asks for huge pages, which spare a random gather most of its TLB misses. And glibc cannot fit torch's
     aligned request into the hole that an equal one left, so a heap of them grows to twice what is in use.
     """
-    return torch.empty(shape) if math.prod(shape) < _LARGE else torch.from_numpy(_aligned(shape))
+    return torch.empty(*shape) if math.prod(shape) < _LARGE else torch.from_numpy(_aligned(shape))
 
 
 def whole_lines(columns: int) -> int:

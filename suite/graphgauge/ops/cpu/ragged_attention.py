@@ -153,6 +153,12 @@ def _backward(
         start, stop = ptr[graph], ptr[graph + 1]
         queries, keys, values = head_columns(qkv, head, size)
         d_queries, d_keys, d_values = head_columns(own_rows(copy, copies, d_qkvs), head, size)
+        # The forward pass's tensors have left the cache, and a small graph is over before the processor catches on.
+        ahead = min(stop - start, _KEYS, len(qkv) - stop)
+        for row in range(stop + ahead * head // heads, stop + ahead * (head + 1) // heads):
+            prefetch(qkv, row)
+            prefetch(out, row)
+            prefetch(d_qkvs, row)
         for first in range(start + copy * _QUERIES, stop, copies * _QUERIES):
             last = min(first + _QUERIES, stop)
             space = scratch[:, : whole_vectors(last - first)]
