@@ -15,7 +15,6 @@ from rich.console import Console
 
 import graphgauge
 from graphgauge.api.composing import compose
-from graphgauge.api.tuning import tune
 from graphgauge.report.tuning_tables import searches_in
 from graphgauge.studies.tuning.worker import Assignment, Worker, code_hash
 from made_up_search import journal_in
@@ -38,7 +37,7 @@ def test_tuning_repeats_exactly_whatever_the_test_labels_and_best_yaml_names_the
     def tuned(shuffle_test):
         settings = {"train.epochs": 4, "model.layers": 1, "data.split": "split"}
         task = molecules(tmp_path / "chains.csv", shuffle_test)
-        return tune(task=task, model="gin", set=settings, trials=12, seeds=1, out=tmp_path, name="s")
+        return graphgauge.tune(task=task, model="gin", set=settings, trials=12, seeds=1, out=tmp_path, name="s")
 
     shuffled, result = tuned(True), tuned(False)
     assert "changed since the last search: the data." in capsys.readouterr().err
@@ -114,5 +113,5 @@ def test_a_worker_stops_when_the_user_s_code_changes_under_it(tmp_path):
 )
 def test_options_that_would_spoil_a_search_are_refused(tmp_path, options, message):
     with pytest.raises(graphgauge.InputError, match=message):
-        tune(task="chembl-activity", out=tmp_path, **options)
+        graphgauge.tune(task="chembl-activity", out=tmp_path, **options)
     assert not list(tmp_path.iterdir())
