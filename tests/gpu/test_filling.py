@@ -1,11 +1,14 @@
 """A filled batch of fixed shapes gives what the plain batch gives. It needs no card: only recording does."""
 
+import itertools
 from pathlib import Path
 
 import networkx as nx
 import numpy as np
 import pytest
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
 
 from graphgauge import registry
 from graphgauge.config.model import ATTENTIONS, ENCODINGS
@@ -39,16 +42,21 @@ CASES = [
 ]
 
 
-def one_step(config, graphs, is_filled):
-    """The loss, the gradient and the running statistics of a step, and the predictions before it."""
+def trainer_for(config, graphs, is_filled):
     trainer = Trainer(config, Encoded.of(graphs, config.model), 0, CPU)
-    for part in trainer.model.modules():
-        if isinstance(part, Dropout):
-            part.rate = 0.0
     if is_filled:
         if not trainer.feed.is_one_graph:
             trainer.feed.resident = Resident(graphs, trainer.feed.encoded.arrays, CPU)
         trainer.replay = Replay(trainer.feed)
+    return trainer
+
+
+def one_step(config, graphs, is_filled):
+    """The loss, the gradient and the running statistics of a step, and the predictions before it."""
+    trainer = trainer_for(config, graphs, is_filled)
+    for part in trainer.model.modules():
+        if isinstance(part, Dropout):
+            part.rate = 0.0
     items = trainer.split.train[::-1].copy()
     with trainer.backend():
         outputs = trainer.outputs(items)
@@ -66,6 +74,40 @@ def test_filler_changes_no_loss_gradient_statistic_or_prediction(model, settings
     plain, filled = (one_step(config, probe_graphs(level), is_filled) for is_filled in (False, True))
     for expected, found in zip(plain, filled, strict=True):
         torch.testing.assert_close(found, expected, rtol=0, atol=2e-4 * expected.abs().max().item() + 1e-7)
+
+
+class Calls(TorchDispatchMode):
+    """What a recording would hold: each call to torch, with its tensors' shapes and its other arguments."""
+
+    def __init__(self):
+        super().__init__()
+        self.made = []
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        self.made.append((function, tree_map_only(torch.Tensor, torch.Tensor.size, (args, kwargs))))
+        return function(*args, **(kwargs or {}))
+
+
+@pytest.mark.parametrize(("model", "settings", "level"), CASES, ids=str)
+def test_two_batches_of_one_bucket_make_the_same_calls(model, settings, level):
+    if model == "graphormer":  # the plain sum along paths reads their lengths back, and so is never recorded
+        settings = settings | {"model.graphormer.edge_paths": False}
+    config = config_for(model, {"model.layers": 1, "backend": "reference", "train.batch_size": 4} | settings, level)
+    trainer, by_bucket = trainer_for(config, probe_graphs(level), True), {}
+    for chosen in itertools.combinations([0, 1, 2, 3, 4, 5, 7, 8, 9, 10], 4):
+        (step,) = trainer.steps(np.array(chosen))
+        if isinstance(step, FixedStep) and (other := by_bucket.setdefault(step.shapes, step)).nodes != step.nodes:
+            break
+    made = []
+
+    def watch(key, function, inputs):
+        with trainer.backend(), Calls() as calls:
+            function(inputs)
+        made.append(calls.made)
+
+    trainer.replay.recorder.call = watch
+    trainer.step(other), trainer.step(step)
+    assert other.size != step.size and len(made[0]) > 100 and made[0] == made[1]
 
 
 def test_a_task_on_one_graph_has_fixed_shapes_as_it_is():

@@ -131,7 +131,7 @@ class _RaggedAttention(torch.autograd.Function):
         block = block_rows(segments.longest, size)
         blocks = triton.cdiv(segments.longest, block)
         pair_starts, pairs = (None, 0) if bias is None else (segments.pair_starts, bias.shape[1])
-        ctx.grid, ctx.warps = (len(segments) * blocks * heads,), block // 16
+        ctx.grid, ctx.warps = (len(segments) * blocks * heads,), block // 16 if size <= 32 else 4
         ctx.shared = (
             _draw_seed(qkv.device) if rate else None, segments.starts, segments.counts, pair_starts, blocks, pairs,
             float(rate), heads, size, padded_size(size), block, product_kind(qkv),

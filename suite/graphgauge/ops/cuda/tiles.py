@@ -15,7 +15,8 @@ def padded_size(head_size: int) -> int:
 
 
 def block_rows(longest: int, head_size: int) -> int:
-    return 16 if longest <= 16 else 32 if longest <= 128 or head_size > 32 else 64
+    """Wider heads take smaller blocks, or the tiles would spill out of the registers."""
+    return 16 if longest <= 16 or head_size > 64 else 32 if longest <= 128 or head_size > 32 else 64
 
 
 def product_kind(x: Tensor) -> str:
