@@ -6,4 +6,5 @@ python -c 'import sys, torch; sys.exit(None if torch.cuda.is_available() else f"
 python -m pytest --quiet --numprocesses auto --maxprocesses 12 tests/gpu
 python -m benchmarks --device cuda --seconds 3
 python -m graphgauge scale scale-attention --device cuda --name scale-attention-gpu \
-  --sizes 1024,4096,16384,65536,262144 --modes training --memory-limit 40G
+  --sizes 1024,4096,16384,65536,262144 --modes training --memory-limit 40G \
+  --set gpu.kernels=true --set gpu.replay=true

@@ -72,5 +72,10 @@ def _held_out_rows() -> Iterator[Row]:
             yield Row(f"head-size-{size}/{name}", _NO_SLOWER, task="proteins", model=model, settings=odd)
 
 
-GPU = [replace(row, must=2, goal=5, memory=None) for row in MAIN if row.kind in ("Training", "LargeLayer")]
+_FAST = {"gpu.kernels": True, "gpu.replay": True}
+GPU = [
+    replace(row, must=2, goal=5, memory=None, settings=row.settings | _FAST)
+    for row in MAIN
+    if row.kind in ("Training", "LargeLayer")
+]
 GROUPS = {"main": MAIN, "held-out": list(_held_out_rows())}

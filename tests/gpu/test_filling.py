@@ -34,7 +34,7 @@ CASES = [
     ),
     # Small, since among millions of ReLU inputs one would change its sign with the rounding.
     ("gps", {"model.encodings": "signnet", "model.signnet.layers": 2, "model.signnet.hidden": 8}, "graph"),
-    *((name, {}, "node") for name in ("gps", "exphormer", "graphormer", "grit", "gcn")),
+    *((name, {"data.inductive": True}, "node") for name in ("gps", "exphormer", "graphormer", "grit", "gcn")),
     ("gps", {"model.norm": "graph", "model.pool": "max"}, "graph"),
     ("gin", {"model.mpnn.virtual_node": True}, "graph"),
     ("exphormer", {"model.expander.virtual_nodes": 0}, "graph"),
@@ -142,6 +142,9 @@ def test_many_batches_share_a_few_buckets_with_little_filler():
 
 
 def test_a_users_layer_is_never_given_filler():
-    config, graphs = config_for("gps", {"model.attention": "own_parts:MeanAttention"}), probe_graphs("graph")
+    config, graphs = (
+        config_for("gps", {"model.attention": "own_parts:MeanAttention", "gpu.replay": True}),
+        probe_graphs("graph"),
+    )
     trainer = Trainer(config, Encoded.of(graphs, config.model), 0, CPU)
     assert "user's part" in obstacle(config, trainer.feed)

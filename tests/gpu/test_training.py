@@ -19,6 +19,7 @@ from graphgauge.training.loop import Trainer
 from small_graphs import built, config_for
 
 CASES = [*((name, {}) for name in registry.names("models")), *(("gps", {"model.attention": a}) for a in ATTENTIONS)]
+FAST, PLAIN = {"gpu.kernels": True, "gpu.replay": True}, {"gpu.kernels": False, "gpu.replay": False}
 LEFT_TO_TORCH = {"linear", "embed", "gelu", "dropout", "matrix_attention"}
 CUDA = torch.device("cuda")
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
@@ -48,7 +49,7 @@ def test_it_runs_without_triton():
 
 
 def trainer_for(model, settings, device=CUDA, graphs=None, drops=True, checkpoint=None):
-    config = config_for(model, {"model.layers": 2, "train.epochs": 3, "train.batch_size": 5} | settings)
+    config = config_for(model, {"model.layers": 2, "train.epochs": 3, "train.batch_size": 5} | FAST | settings)
     trainer = Trainer(config, Encoded.of(graphs or probe_graphs("graph"), config.model), 0, device, checkpoint)
     for part in trainer.model.modules():
         if isinstance(part, Dropout) and not drops:
@@ -77,8 +78,8 @@ def distance(found, expected):
 def test_steps_on_a_card_equal_the_cpus_and_never_wait_for_it(model, settings):
     if "lappe" in config_for(model, settings).model.encodings:  # its signs are drawn on the device
         settings = settings | {"model.encodings": "rwse"}
-    expected = gradients(trainer_for(model, settings | {"backend": "reference"}, torch.device("cpu"), drops=False))
-    for changes in ({}, {"gpu.replay": False}, {"backend": "reference"}):
+    expected = gradients(trainer_for(model, settings, torch.device("cpu"), drops=False))
+    for changes in ({}, {"gpu.replay": False}, {"gpu.kernels": False}, PLAIN):
         trainer = trainer_for(model, settings | changes, drops=False)
         found = gradients(trainer)
         assert distance(found[0], expected[0]) < 5e-3 and distance(found[1], expected[1]) < 1e-3, changes
@@ -131,7 +132,7 @@ def test_lower_precision_is_used_only_on_request():
 
 @needs_gpu
 def test_studies_on_a_card(tmp_path):
-    small = {"data.nodes": 300, "train.epochs": 6}
+    small = {"data.nodes": 300, "train.epochs": 6} | FAST
     runs = graphgauge.run(
         task="scaling-graph", model="gps", set=small, seeds=1, device="cuda", out=tmp_path, quiet=True
     )

@@ -58,6 +58,8 @@ class Config(Section):
         ):
             if value not in valid:
                 yield f"{key}={value} does not suit a {kind} task. Valid: {', '.join(valid)}"
+        if self.gpu.kernels and self.backend == "reference":
+            yield "gpu.kernels asks for the fused kernels, and backend=reference for none"
         if self.effective().get("train.fanout") and self.train.batch_size is None:
             yield "train.fanout samples a subgraph around each batch of nodes, so it needs train.batch_size"
         if self.train.diagnostic == "dirichlet-energy" and not self.model.has_node_states(self.data.level):

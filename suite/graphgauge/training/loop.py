@@ -98,7 +98,8 @@ class Trainer:
         return Outcome.model_validate(ending | self.costs(used) | self._clocks())
 
     def backend(self) -> AbstractContextManager[dict[str, str]]:
-        return ops.backend(self.config.backend, self.config.gpu.precision)
+        has_kernels = self.device.type == "cpu" or self.config.gpu.kernels
+        return ops.backend(self.config.backend if has_kernels else "reference", self.config.gpu.precision)
 
     def steps(self, items: np.ndarray) -> Iterator[Step | FixedStep]:
         return (self.replay or self.feed).steps(items)

@@ -14,7 +14,7 @@ from torch import Tensor
 from graphgauge.data.structure import Segments
 from graphgauge.ops.attention import FEATURE_FLOOR
 from graphgauge.ops.cuda.edgewise import product, reduced
-from graphgauge.ops.cuda.tiles import dot, load, padded_size, place, product_kind, store
+from graphgauge.ops.cuda.tiles import dot, load, padded_size, place, product_kind, require_small, store
 
 _FLOOR = tl.constexpr(FEATURE_FLOOR)
 _BLOCK = tl.constexpr(32)  # rows, and features
@@ -167,4 +167,5 @@ class _LinearAttention(torch.autograd.Function):
 
 
 def linear_attention(qkv: Tensor, segments: Segments, heads: int, projection: Tensor) -> Tensor:
+    require_small(projection.shape[1])
     return _LinearAttention.apply(qkv, segments, heads, projection)

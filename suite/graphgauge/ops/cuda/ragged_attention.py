@@ -13,7 +13,7 @@ from torch import Tensor
 
 from graphgauge.data.structure import Segments
 from graphgauge.ops.attention import PairBias
-from graphgauge.ops.cuda.tiles import block_rows, dot, load, padded_size, place, product_kind, store
+from graphgauge.ops.cuda.tiles import block_rows, dot, load, padded_size, place, product_kind, require_small, store
 
 
 @triton.jit
@@ -156,6 +156,7 @@ class _RaggedAttention(torch.autograd.Function):
 def ragged_attention(
     qkv: Tensor, segments: Segments, heads: int, bias: PairBias | None = None, dropout: float = 0.0
 ) -> Tensor:
+    require_small(qkv.shape[1] // (3 * heads))
     return _RaggedAttention.apply(qkv, None if bias is None else bias.by_head, segments, heads, dropout)
 
 

@@ -9,6 +9,14 @@ from torch import Tensor
 
 from graphgauge.ops.dispatch import precision
 
+_LARGEST_HEAD = 128
+
+
+def require_small(head_size: int) -> None:
+    """It fails the kernel's trial, so the plain definition runs instead."""
+    if head_size > _LARGEST_HEAD:
+        raise ValueError(f"heads of over {_LARGEST_HEAD} columns do not fit in the registers")
+
 
 def padded_size(head_size: int) -> int:
     return max(16, triton.next_power_of_2(head_size))
