@@ -1,5 +1,6 @@
 """A filled batch of fixed shapes gives what the plain batch gives. It needs no card: only recording does."""
 
+import dataclasses
 import itertools
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_map_only
 
-from graphgauge import registry
+from graphgauge import models, registry
 from graphgauge.config.model import ATTENTIONS, ENCODINGS
 from graphgauge.data import datasets
 from graphgauge.data.probes import probe_graphs
@@ -27,13 +28,7 @@ CPU = torch.device("cpu")
 CASES = [
     *((name, {}, "graph") for name in registry.names("models") if name != "graph-bert"),
     *(("gps", {"model.attention": name}, "graph") for name in ATTENTIONS),
-    *(
-        ("gps", {"model.encodings": name, "model.local": "gatedgcn"}, "graph")
-        for name in ENCODINGS
-        if name != "signnet"
-    ),
-    # Small, since among millions of ReLU inputs one would change its sign with the rounding.
-    ("gps", {"model.encodings": "signnet", "model.signnet.layers": 2, "model.signnet.hidden": 8}, "graph"),
+    *(("gps", {"model.encodings": name, "model.local": "gatedgcn"}, "graph") for name in ENCODINGS),
     *((name, {"data.inductive": True}, "node") for name in ("gps", "exphormer", "graphormer", "grit", "gcn")),
     ("gps", {"model.norm": "graph", "model.pool": "max"}, "graph"),
     ("gin", {"model.mpnn.virtual_node": True}, "graph"),
@@ -42,8 +37,25 @@ CASES = [
 ]
 
 
+@pytest.fixture(autouse=True)
+def in_float64(monkeypatch):
+    """In float32, rounding alone moves gradients at the kinks of ReLU and of GRIT's square root."""
+    build = models.build
+    monkeypatch.setattr(models, "build", lambda blueprint: build(blueprint).double())
+
+
+def doubled(model, inputs):
+    def double(x):
+        return x.double() if isinstance(x, torch.Tensor) and x.is_floating_point() else x
+
+    (batch,) = inputs
+    encodings = {name: double(x) for name, x in batch.encodings.items()}
+    return dataclasses.replace(batch, node_features=double(batch.node_features), encodings=encodings)
+
+
 def trainer_for(config, graphs, is_filled):
     trainer = Trainer(config, Encoded.of(graphs, config.model), 0, CPU)
+    trainer.model.register_forward_pre_hook(doubled)
     if is_filled:
         if not trainer.feed.is_one_graph:
             trainer.feed.resident = Resident(graphs, trainer.feed.encoded.arrays, CPU)
@@ -72,9 +84,7 @@ def one_step(config, graphs, is_filled):
 def test_filler_changes_no_loss_gradient_statistic_or_prediction(model, settings, level):
     config = config_for(model, {"model.layers": 2, "backend": "reference"} | settings, level)
     plain, filled = (one_step(config, probe_graphs(level), is_filled) for is_filled in (False, True))
-    # By the norm, since rounding moves single entries at the kinks of ReLU and of GRIT's square root.
-    for expected, found in zip(plain, filled, strict=True):
-        assert (found - expected).double().norm() <= 5e-4 * expected.double().norm() + 1e-7, "not close"
+    torch.testing.assert_close(filled, plain, rtol=1e-7, atol=1e-9)
 
 
 class Calls(TorchDispatchMode):
