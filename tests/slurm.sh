@@ -59,7 +59,7 @@ SlurmctldHost=$host(127.0.0.1)
 SlurmctldPort=$controller_port
 SlurmdPort=$node_port
 CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
-AuthInfo=socket=$PWD/munge.socket,cred_expire=30
+AuthInfo=socket=$PWD/munge.socket
 StateSaveLocation=$PWD/state
 SlurmdSpoolDir=$PWD/spool
 SlurmctldPidFile=$PWD/slurmctld.pid

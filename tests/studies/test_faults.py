@@ -57,9 +57,9 @@ def study(tmp_path, workers):
 
 
 def test_a_study_killed_at_random_ends_with_the_unbroken_scores(tmp_path, workers):
-    longer = {"train.epochs": 40}
+    longer = {"train.epochs": 50}
     arguments = [*planted_run(longer), "--seeds=3", "--jobs=2"]
-    killed_study(tmp_path, arguments, kills=4, steps=150)
+    killed_study(tmp_path, arguments, kills=4, steps=100)
     (unbroken := Study(tmp_path / "results", workers)).run(seeds=3, settings=longer)
     assert numbers(tmp_path / "results/s") == numbers(unbroken.results.folder)
 
