@@ -14,7 +14,7 @@ from graphgauge import locks
 from graphgauge.api.composing import compose
 from graphgauge.api.predicting import load_model
 from graphgauge.api.running import status
-from graphgauge.errors import StorageError
+from graphgauge.errors import StorageError, WorkerError
 from graphgauge.results import Results
 from graphgauge.studies.execute import Execution
 from graphgauge.studies.options import Options
@@ -146,6 +146,20 @@ def test_a_record_that_cannot_be_written_is_held_until_it_can(study, monkeypatch
     (study.folder / "hold").touch()  # the sound run is still going when the other ends
     assert "The disk is full. No run starts until" in study.run(["raises", "fine"], jobs=2)
     assert study.starts() == 2 and [outcome.status for outcome in study.outcomes()] == ["error", "ok"]
+
+
+def test_no_run_starts_with_code_that_was_edited_meanwhile(study):
+    part = study.folder / "mine.py"
+    part.write_text(
+        "import planted\n"
+        "class Local(planted.Local):\n"
+        "    def train(self, mode=True):\n"
+        "        with open(__file__, 'a') as own: own.write('# edited\\n')\n"
+        "        return super().train(mode)\n"
+    )
+    with pytest.raises(WorkerError, match="mine.py:Local has changed since the study started"):
+        study.run(seeds=2, jobs=1, settings={"model.local": f"{part}:Local"})
+    assert list(status(study.results.folder)["state"]) == ["done", "pending"]
 
 
 def test_a_full_disk_and_a_read_only_folder(tmp_path, study):

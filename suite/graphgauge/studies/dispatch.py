@@ -8,7 +8,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from graphgauge import locks
-from graphgauge.errors import StorageError
+from graphgauge.errors import StorageError, WorkerError
 from graphgauge.records import Record
 from graphgauge.results import Results
 from graphgauge.studies import estimates
@@ -30,6 +30,10 @@ class Due:
     def new_record(self, results: Results) -> Record | None:
         record = results.record(self.run.id)
         return record if record and record.finished != self.earlier else None
+
+
+class _Edited(WorkerError):
+    pass
 
 
 def whereabouts() -> str:
@@ -76,10 +80,10 @@ class Dispatch:
         try:
             self._save()
             self._start_more()
-        except StorageError as error:
-            # What is running may yet be saved, if room is made before it ends.
+        except (StorageError, _Edited) as error:
+            # What is running goes on, and the fault may be mended before it ends.
             if not self.admission.seats:
-                raise StorageError(
+                raise type(error)(
                     f"{error} The runs recorded so far are safe. Once that is mended, the same command goes on."
                 ) from error
             self._say_once(f"{error} No run starts until that is mended.")
@@ -101,6 +105,9 @@ class Dispatch:
                 if self.admission.was_short_of_memory:
                     self._say_once("Memory is short, so fewer runs go at a time.")
                 return
+            if (version := self.due[number].run.version).is_edited():
+                parts = ", ".join(version.variant.config.model.plugins())
+                raise _Edited(f"The code of {parts} has changed since the study started.")
             if (claim := locks.try_lock(self.results.lock_path(self.due[number].run.id))) is None:
                 self.waiting.rotate(-1)
                 continue

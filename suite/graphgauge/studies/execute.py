@@ -109,8 +109,13 @@ class Execution:
         if shard := self.options.shard:
             runs = runs[shard[0] - 1 :: shard[1]]
         if "failed" in only:
-            named |= {run.id for run in runs if (r := self.results.record(run.id)) and r.outcome.status != "ok"}
+            named |= {run.id for run in runs if self._has_failed(run)}
         return [run for run in runs if run.id in named] if only else runs
+
+    def _has_failed(self, run: Run) -> bool:
+        """A damaged record counts, as in `status`."""
+        record = self.results.record(run.id)
+        return record.outcome.status != "ok" if record else self.results.record_path(run.id).exists()
 
     def _due(self, runs: list[Run]) -> list[Due]:
         due = []

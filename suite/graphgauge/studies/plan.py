@@ -8,6 +8,7 @@ from graphgauge import plugins
 from graphgauge.config import Config
 from graphgauge.config.train import higher_is_better
 from graphgauge.data.datasets import Dataset
+from graphgauge.errors import InputError
 from graphgauge.identity import NUMERIC_SOURCE, digest, source_digest
 from graphgauge.records import Label, Outcome, Point, Record
 from graphgauge.results import run_id
@@ -24,6 +25,10 @@ class Rehearsal:
     order_exemption: str | None
 
 
+def _code_hash(variant: Variant) -> str:
+    return digest(source_digest(*NUMERIC_SOURCE), [plugins.code_digest(p) for p in variant.config.model.plugins()])
+
+
 @dataclass(frozen=True)
 class Version:
     """A variant on one state of the data and the code. Its runs differ in their seed alone."""
@@ -37,8 +42,14 @@ class Version:
 
     @classmethod
     def of(cls, variant: Variant, dataset: Dataset, device: str, threads: int, point: Point | None = None) -> "Version":
-        user_code = [plugins.code_digest(path) for path in variant.config.model.plugins()]
-        return cls(variant, dataset, device, threads, digest(source_digest(*NUMERIC_SOURCE), user_code), point)
+        return cls(variant, dataset, device, threads, _code_hash(variant), point)
+
+    def is_edited(self) -> bool:
+        """Each worker imports the user's parts anew, so it would run other code than its id stands for."""
+        try:
+            return _code_hash(self.variant) != self.code_hash
+        except InputError:  # gone, or saved half way through an edit
+            return True
 
     @cached_property
     def label(self) -> Label:
