@@ -25,7 +25,7 @@ def cli(folder, *arguments, expect=0, environment=ENVIRONMENT):
     command = [sys.executable, "-c", "import graphgauge.cli, sys, atexit\n" + _REPORT_IMPORTS + "graphgauge.cli.main()"]
     done = subprocess.run([*command, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == expect, done.stderr
-    assert "Traceback" not in done.stderr and "\x1b" not in done.stderr
+    assert "Traceback" not in done.stderr and "\x1b" not in done.stderr, done.stderr
     assert done.stdout.endswith("torch imported: False\n")
     return done.stdout + done.stderr
 

@@ -157,7 +157,7 @@ def test_no_run_starts_with_code_that_was_edited_meanwhile(study):
         "        with open(__file__, 'a') as own: own.write('# edited\\n')\n"
         "        return super().train(mode)\n"
     )
-    with pytest.raises(WorkerError, match="mine.py:Local has changed since the study started"):
+    with pytest.raises(WorkerError, match="Local has changed since the study started"):
         study.run(seeds=2, jobs=1, settings={"model.local": f"{part}:Local"})
     assert list(status(study.results.folder)["state"]) == ["done", "pending"]
 

@@ -53,9 +53,7 @@ def _ending_for(error: BaseException) -> Ending:
 
 def _work(job: Job, server: Connection, caller: Connection) -> None:
     caller.close()  # or the caller would not notice the server's death
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, signal.SIG_DFL)
-    signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=_end_with_server, daemon=True).start()
     with contextlib.suppress(OSError):  # short of memory, the system is to end a run and not the study
         Path("/proc/self/oom_score_adj").write_text("500")
@@ -118,9 +116,7 @@ class _Worker:
         self.connection, theirs = multiprocessing.Pipe(duplex=False)
         gc.freeze()  # or the worker's first collection would copy every page that holds an object
         self.process = multiprocessing.get_context("fork").Process(target=_work, args=(job, theirs, caller))
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # its handler must not run inside a fork's hooks
         self.process.start()
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
         theirs.close()
 
     def receive(self, killer: _OomKiller) -> Ending | Advance:
@@ -177,8 +173,7 @@ def serve(caller: Connection) -> None:
 def main() -> None:
     # No backward pass may run here: autograd's threads for a GPU do not survive a fork.
     importlib.import_module(Job.module)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
-    with contextlib.suppress(EOFError, ConnectionError, SystemExit):
+    with contextlib.suppress(EOFError, ConnectionError):
         serve(Connection(int(sys.argv[1])))
     # The caller made this a process group: it holds whatever the workers started. torch would also be slow to unload.
     os.killpg(os.getpid(), signal.SIGKILL)

@@ -78,10 +78,9 @@ class Workers:
 
     def __exit__(self, *_: object) -> None:
         if self._server is not None:
-            self._connection.close()
-            self._server.terminate()
+            self._connection.close()  # on which it ends its workers, unless it is busy importing or compiling
             with contextlib.suppress(subprocess.TimeoutExpired):
-                self._server.wait(2)
+                self._server.wait(0.5)
             with contextlib.suppress(ProcessLookupError, PermissionError):  # whatever the workers started goes too
                 os.killpg(self._server.pid, signal.SIGKILL)
             self._server.wait()
