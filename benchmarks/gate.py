@@ -40,18 +40,18 @@ class Trainer(_Sound):
         self.is_faulty = self.config.model.attention == "dense"
 """
 FAULTS = {
-    # Each step, with its batching, takes a quarter more CPU time: throughput falls by a fifth.
+    # Each step, with its batching, takes this many times the CPU time.
     "slowdown": """
     def _train_epoch(self, *arguments):
-        self.mark = time.thread_time()
+        self.since = time.thread_time()
         return super()._train_epoch(*arguments)
 
     def step(self, step):
         loss = super().step(step)
-        until = self.mark + 1.25 * (time.thread_time() - self.mark)
+        until = self.since + {slowdown} * (time.thread_time() - self.since)
         while self.is_faulty and time.thread_time() < until:
             pass
-        self.mark = time.thread_time()
+        self.since = time.thread_time()
         return loss
 """,
     # A tensor of a quarter of the clean peak is kept.
@@ -71,7 +71,7 @@ FAULTS = {
 }
 
 
-def build_repository(folder: Path) -> None:
+def build_repository(folder: Path, slowdown: float) -> None:
     def git(*arguments: str) -> None:
         identity = ["-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid"]
         subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
@@ -87,7 +87,7 @@ def build_repository(folder: Path) -> None:
         git("switch", "--create", kind, "clean")
         if kind in FAULTS:
             with (folder / "suite/graphgauge/training/loop.py").open("a") as source:
-                source.write(_PLANTED + FAULTS[kind].format(peak_mb=peak_mb))
+                source.write(_PLANTED + FAULTS[kind].format(peak_mb=peak_mb, slowdown=slowdown))
         git("commit", "--all", "--allow-empty", f"--message={kind}")
 
 
@@ -98,6 +98,8 @@ def alternate(folder: Path, number: int, kind: str) -> dict:
         with chdir(folder / "repository"):
             comparison = compare("clean", kind, git=True, jobs=1, out=out, quiet=True)
         seconds, load = time.monotonic() - started, statistics.fmean([*loads, os.getloadavg()[0]])
+        if failed := [check for check in comparison.having("regression") if check.measure == "runs"]:
+            raise SystemExit(f"The planted '{kind}' no longer fits the training loop: {failed[0].reason}")
         checks = [asdict(check) for check in comparison.checks]
         summary.write_text(json.dumps({"kind": kind, "checks": checks, "seconds": seconds, "load": load}))
         print(
@@ -125,7 +127,7 @@ def tally(mode: str, trials: list[dict]) -> None:
             found["false"] += any(c["verdict"] == "regression" for c in trial["checks"] if c not in planted)
             verdicts = {check["verdict"] for check in planted or trial["checks"]}
             found[next((v for v in ("regression", "cannot tell") if v in verdicts), "ok")] += 1
-        caught, change = (found["regression"], f"{statistics.median(changes):+.1%}") if changes else ("", "")
+        caught, change = (found["regression"], f"{statistics.median(changes):+.1%}") if changes else ("-", "-")
         counts = f"{found['cannot tell']:12} {found['ok']:10} {found['false']:13}"
         print(f"{kind:10} {len(own):11} {caught:>7} {counts} {change:>14}")
 
@@ -133,12 +135,13 @@ def tally(mode: str, trials: list[dict]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--share", type=float, default=1, help="of the 50 comparisons, for a quicker look")
+    parser.add_argument("--only", choices=COUNTS, help="one kind of comparison")
+    parser.add_argument("--slowdown", type=float, default=1.25, help="the planted factor on a step's CPU time")
     arguments = parser.parse_args()
     folder = arguments.folder.resolve()
     if not (folder / "repository").exists():
-        build_repository(folder / "repository")
-    kinds = [kind for kind, count in COUNTS.items() for _ in range(round(count * arguments.share))]
+        build_repository(folder / "repository", arguments.slowdown)
+    kinds = [kind for kind, count in COUNTS.items() for _ in range(count) if arguments.only in (None, kind)]
     random.Random(0).shuffle(kinds)
     trials = [alternate(folder, number, kind) for number, kind in enumerate(kinds)]
     tally("In alternation", trials)

@@ -1,8 +1,10 @@
 """`graphgauge compare --git`, on repositories that the tests make."""
 
+import itertools
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,9 +12,11 @@ import pytest
 
 from fake_records import fake_variant
 from graphgauge.api.comparing import compare
+from graphgauge.api.composing import compose
+from graphgauge.data import datasets
 from graphgauge.errors import InputError
 from graphgauge.results import Results
-from graphgauge.studies import machine
+from graphgauge.studies import machine, sprint
 from graphgauge.studies.alternation import alternate
 from graphgauge.studies.checkouts import Repository
 from graphgauge.studies.git import describe_commit
@@ -192,6 +196,17 @@ def test_rounds_alternate_until_they_are_settled():
     assert order[:6] == [("old", 0), ("new", 0), ("new", 0), ("old", 0), ("old", 1), ("new", 1)]
     assert rounds.old == [1, 4, 5, 8, 9, 12, 13, 16] and len(rounds.new) == 8
     assert len(alternate(revision("old"), revision("new"), runs, lambda rounds: False, 11).new) == 11
+
+
+def test_a_turn_leaves_out_the_time_spent_waiting_for_a_core(monkeypatch, tmp_path):
+    """All but 100 seconds between two looks at the clock are waiting, so each step takes just that long."""
+    looks = itertools.count()
+    monkeypatch.setattr(sprint, "waited_s", lambda: time.perf_counter() - 100 * next(looks))
+    monkeypatch.setattr(sprint.memory, "keep_freed_memory", lambda: None)
+    settings = {"data.limit": 20, "train.batch_size": 8, "model.layers": 1}
+    config = compose(task="chembl-activity", model="gcn", set=settings)[1].variants[0].config
+    rate = sprint.graphs_per_s(config, datasets.prepare(config.data, tmp_path), 0, "cpu", 50)
+    assert rate == pytest.approx(8 / 100, rel=0.02)
 
 
 def test_records_name_the_commit_and_the_machine(repository):

@@ -1,5 +1,6 @@
 """Two revisions, each behind a warm process of its own, and the short rounds in which they take turns."""
 
+import contextlib
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
@@ -44,7 +45,8 @@ class Revision:
         self._connection.close()
 
     def send(self, request: str, **arguments: Any) -> None:
-        self._connection.send((request, arguments))
+        with contextlib.suppress(ConnectionError):  # `answer` reports a process that has ended
+            self._connection.send((request, arguments))
 
     def answer(self) -> Any:
         try:

@@ -15,7 +15,7 @@ from graphgauge.studies.machine import waited_s
 from graphgauge.training import memory
 from graphgauge.training.loop import Listener, Trainer
 
-_LEAST_STEPS = 3
+_LEAST_STEPS, _MOST_TRIES = 3, 10
 _WARM_UP_STEPS = 2  # a fork copies each page that it first writes to, and the heap has yet to grow
 
 
@@ -33,7 +33,9 @@ class _Sprint(Trainer):
         items = self.graphs * (len(train) if self.feed.is_one_graph else 1)
         self._steps(_WARM_UP_STEPS, batch, listener)
         self.progress.graphs = self.progress.steady_s = 0
-        self._steps(max(_LEAST_STEPS, round(items / batch)), batch, listener)
+        for _ in range(_MOST_TRIES):  # on a GPU, steps that compile or record something are not timed
+            if not self.progress.graphs:
+                self._steps(max(_LEAST_STEPS, round(items / batch)), batch, listener)
 
     def _steps(self, count: int, batch: int, listener: Listener) -> None:
         """Whole batches, spread over the split, in as many short epochs as it takes."""
@@ -52,5 +54,5 @@ def graphs_per_s(config: Config, dataset: Dataset, seed: int, device: str, graph
     sprint.graphs = graphs
     outcome = sprint.validate(lambda done: None, lambda epoch: True)
     if outcome.status != "ok" or outcome.graphs_per_s is None:
-        raise WorkerError(outcome.error)
+        raise WorkerError(outcome.error or "No step reached a steady state.")
     return outcome.graphs_per_s
