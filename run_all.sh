@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # ./run_all.sh        install into .venv and run the quick study
 # ./run_all.sh test   install into .venv, then lint, type-check and test
+# ./run_all.sh full   install into .venv, run the reduced studies of the papers' claims, and judge the claims
 # ./run_all.sh gpu    install into .venv, then test, benchmark and run a scaling study on the GPU
 set -euo pipefail
 cd "$(dirname "$0")"
@@ -28,12 +29,16 @@ case "${1:-quick}" in
     .venv/bin/mypy
     .venv/bin/pytest --numprocesses auto --maxprocesses 4 "${@:2}"
     ;;
+  full)
+    install .
+    .venv/bin/graphgauge claims --run "${@:2}"
+    ;;
   gpu)
     install ".[dev]"
     PATH="$PWD/.venv/bin:$PATH" benchmarks/gpu.sh
     ;;
   *)
-    echo "Usage: ./run_all.sh [test|gpu]" >&2
+    echo "Usage: ./run_all.sh [test|full|gpu]" >&2
     exit 2
     ;;
 esac

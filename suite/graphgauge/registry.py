@@ -186,6 +186,7 @@ Margin = Annotated[
 
 class Study(Document):
     description: str = ""
+    extends: str | None = None
     tasks: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ()
     model: str | None = None
     seeds: Seeds = 3
@@ -272,5 +273,13 @@ def level_defaults() -> Preset:
     return preset("_defaults")
 
 
-def study(reference: str) -> Study:
-    return _load(Study, "studies", reference)
+def study(reference: str, _extended_by: tuple[str, ...] = ()) -> Study:
+    """A key of a study replaces that of the one it extends, but `set` adds to it."""
+    if reference in _extended_by:
+        raise InputError(f"The study {reference} extends itself.")
+    found = _load(Study, "studies", reference)
+    if found.extends is None:
+        return found
+    parent = study(found.extends, (*_extended_by, reference))
+    own = {key: getattr(found, key) for key in found.model_fields_set - {"extends"}}
+    return parent.model_copy(update=own | {"set": parent.set | found.set})

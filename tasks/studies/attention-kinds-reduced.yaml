@@ -1,0 +1,8 @@
+description: Dense, Performer, expander and no attention in GPS, on parts of the data and for few epochs
+extends: attention-kinds
+margin: {zinc: 0.03, ogbg-molbace: 0.02, peptides-func: 0.02, minesweeper: 0.01}
+per_task:
+  zinc: {data.limit: 3000, train.epochs: 10}
+  ogbg-molbace: {train.epochs: 25}
+  peptides-func: {data.limit: 600, train: {epochs: 10, batch_size: 16}}
+  minesweeper: {train.epochs: 50}

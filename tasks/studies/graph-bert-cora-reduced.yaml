@@ -1,0 +1,3 @@
+description: Graph-BERT on Cora by subgraph size, residual and pre-training, for 5 seeds
+extends: graph-bert-cora
+seeds: 5
