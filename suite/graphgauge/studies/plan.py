@@ -1,5 +1,6 @@
 """A grid, tied to real data, code and hardware: the runs that it stands for, and their ids."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cached_property
@@ -25,8 +26,9 @@ class Rehearsal:
     order_exemption: str | None
 
 
-def _code_hash(variant: Variant) -> str:
-    return digest(source_digest(*NUMERIC_SOURCE), [plugins.code_digest(p) for p in variant.config.model.plugins()])
+def code_hash(import_paths: Iterable[str]) -> str:
+    """Of the source that affects numbers, with these parts of the user's."""
+    return digest(source_digest(*NUMERIC_SOURCE), [plugins.code_digest(path) for path in import_paths])
 
 
 @dataclass(frozen=True)
@@ -42,12 +44,12 @@ class Version:
 
     @classmethod
     def of(cls, variant: Variant, dataset: Dataset, device: str, threads: int, point: Point | None = None) -> "Version":
-        return cls(variant, dataset, device, threads, _code_hash(variant), point)
+        return cls(variant, dataset, device, threads, code_hash(variant.config.model.plugins()), point)
 
     def is_edited(self) -> bool:
         """Each worker imports the user's parts anew, so it would run other code than its id stands for."""
         try:
-            return _code_hash(self.variant) != self.code_hash
+            return code_hash(self.variant.config.model.plugins()) != self.code_hash
         except InputError:  # gone, or saved half way through an edit
             return True
 

@@ -18,12 +18,13 @@ from graphgauge.studies import slurm
 from graphgauge.studies.execute import Executed, Execution
 from graphgauge.studies.grid import Grid, Variant, check_effects
 from graphgauge.studies.options import Options
+from graphgauge.studies.plan import code_hash
 from graphgauge.studies.preparation import Preparation
 from graphgauge.studies.tuning import winners
 from graphgauge.studies.tuning.journal import Journal
 from graphgauge.studies.tuning.space import search_spaces
 from graphgauge.studies.tuning.stored import IDENTITY, Search, TuningIndex, index_path, pareto_front, winner
-from graphgauge.studies.tuning.worker import Assignment, Worker, code_hash, work
+from graphgauge.studies.tuning.worker import Assignment, Worker, work
 from graphgauge.studies.workers import Job, Workers
 
 _TRIAL_SEEDS_FROM = 1_000_000  # far above the seeds that studies use

@@ -10,11 +10,11 @@ from pathlib import Path
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TaskProgressColumn, TextColumn
 
-from graphgauge import locks, plugins
+from graphgauge import locks
 from graphgauge.data.datasets import Dataset
 from graphgauge.errors import InputError, WorkerError
-from graphgauge.identity import NUMERIC_SOURCE, digest, source_digest
 from graphgauge.studies.options import Options
+from graphgauge.studies.plan import code_hash
 from graphgauge.studies.preparation import Preparation, outcome_of
 from graphgauge.studies.tuning.journal import Claim, Journal
 from graphgauge.studies.tuning.stored import Search, Trial
@@ -28,10 +28,6 @@ class Assignment:
     search: Search
     dataset: Dataset
     retry: frozenset[int] = frozenset()  # failed trials to run again, by number
-
-
-def code_hash(import_paths: list[str]) -> str:
-    return digest(source_digest(*NUMERIC_SOURCE), [plugins.code_digest(path) for path in import_paths])
 
 
 def _line(search: Search, trial: Trial) -> str:
