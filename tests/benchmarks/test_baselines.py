@@ -92,7 +92,7 @@ def assert_baseline_equals_ours(name, settings, level="graph"):
     data = Batch.from_data_list([to_data(export.graph_arrays(encoded, i), plain) for i in range(graphs.info.graphs)])
     if is_one_graph:
         data.targets = torch.tensor([9, 0, 4])
-        batch = dataclasses.replace(batch, targets=data.targets)
+        batch = batch.with_targets(data.targets.numpy())
     jitter(ours)
     if "lappe" in config.model.encodings:  # in training, each side would draw its own signs
         ours.nodes.eval()

@@ -106,7 +106,7 @@ class FakeCards(Workers):
             "prepare_dataset": datasets.prepare,
             "find_gpus": lambda device: {f"cuda:{card}": 1000.0 for card in range(3)},
             "describe_environment": lambda device: {"gpu": device},
-            "rehearse": lambda config, *_: Rehearsal(config, 0.0, set(), None),
+            "rehearse": lambda config, *_: Rehearsal(config, 0.0, set(), None, 1),
         }
         self.events.append((number, Ending("done", answers[job.function](*job.arguments))))
 

@@ -46,6 +46,9 @@ class Config(Section):
         keys -= dropped
         return {key: value for key, value in self.dotted().items() if key in keys}
 
+    def backend_on(self, device_type: str) -> Literal["fused", "reference"]:
+        return self.backend if device_type == "cpu" or self.gpu.kernels else "reference"
+
     def require_device(self, device: str) -> None:
         if device == "cpu" and (changed := self.gpu.model_dump(exclude_defaults=True)):
             raise InputError(f"gpu.{next(iter(changed))} changes nothing on the CPU. It needs --device cuda.")

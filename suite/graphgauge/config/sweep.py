@@ -10,7 +10,7 @@ from graphgauge.config.base import Count, Positive, Section, as_list
 Mode = Literal["training", "inference"]
 
 
-def _megabytes(value: Any) -> Any:
+def megabytes(value: Any) -> Any:
     if not (found := re.fullmatch(r"([\d.]+) ?([mgt])i?b?", str(value).strip().lower())):
         raise ValueError(f"give a number with a unit, such as 8G or 500M, not {value!r}")
     return float(found[1]) * 1024 ** "mgt".index(found[2])
@@ -27,5 +27,5 @@ class Sweep(Section):
         Field(min_length=1),
         AfterValidator(lambda m: tuple(dict.fromkeys(m))),
     ] = ("training", "inference")
-    memory_limit: Annotated[Positive, BeforeValidator(_megabytes)] | None = None  # None: most of the machine's
+    memory_limit: Annotated[Positive, BeforeValidator(megabytes)] | None = None  # None: most of the machine's
     time_limit: Positive = 120.0  # seconds for a point, its warm-up included

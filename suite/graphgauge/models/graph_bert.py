@@ -43,7 +43,7 @@ class GraphBert(Model):
         targets = _targets(batch)
         context = batch.encodings["context"][targets]
         members = torch.cat([targets[:, None], context + batch.segments.first_row[targets, None]], dim=1)
-        lengths = batch.on_host["sequence-lengths"][batch.on_host.get("targets", slice(None))]
+        lengths = batch.on_host["sequence-lengths"][slice(None) if batch.targets is None else batch.on_host["targets"]]
         sequences = Segments(lengths, batch.segments.device)
         slots = sequences.graph, sequences.position
 

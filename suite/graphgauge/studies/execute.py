@@ -183,6 +183,10 @@ class Execution:
     def _train(self, due: list[Due], rehearsals: dict[str, Rehearsal | Ending]) -> None:
         devices, at_once = self.preparation.devices, min(self.jobs, len(due))
         self._say(f"Training on {', '.join(devices)} (runs: {len(due)}, jobs: {at_once}, threads: {self.threads}).")
+        places = {seed: position for position, seed in enumerate(self.grid.seeds)}
+        sizes = {version: found.params for version, found in rehearsals.items() if isinstance(found, Rehearsal)}
+        # Within a seed the largest first, so that a long run is not left to the end, with the other cores idle.
+        due = sorted(due, key=lambda each: (places[each.run.seed], -sizes.get(each.run.version.label.version_id, 0)))
         Dispatch(due, rehearsals, self.results, self.preparation, at_once).run()
 
     def _submit(self, due: list[Due]) -> set[str]:

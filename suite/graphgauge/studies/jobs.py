@@ -77,6 +77,7 @@ def rehearse(config: Config, dataset: datasets.Dataset, seeds: list[int]) -> Reh
         preprocess_s=dataset.entry.build_s + encoded.build_s,
         unread_keys=model.unread_keys(),
         order_exemption=models.order_exemption(model),
+        params=models.count_parameters(model),
     )
 
 

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field
 
 from graphgauge.config.base import Count, Natural, Positive, Section, as_list, flatten
-from graphgauge.config.sweep import _megabytes
+from graphgauge.config.sweep import megabytes
 from graphgauge.errors import InputError, unknown
 from graphgauge.files import data_folder
 from graphgauge.registry import YAML_SUFFIXES
@@ -44,7 +44,7 @@ class Slurm(Section):
     gpus: Natural | None = None  # by default one on `cuda`
     gpu_type: str | None = None
     cpus: Count | None = None  # by default one for each thread
-    memory: Annotated[Positive, BeforeValidator(_megabytes)] | None = None
+    memory: Annotated[Positive, BeforeValidator(megabytes)] | None = None
     time: Annotated[int, BeforeValidator(_minutes), Field(ge=2)] = 240
     concurrency: Count = 64  # jobs at a time
     requeues: Natural = 50  # after the time limit; pre-emptions are not counted

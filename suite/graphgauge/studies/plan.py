@@ -24,6 +24,7 @@ class Rehearsal:
     preprocess_s: float
     unread_keys: set[str]
     order_exemption: str | None
+    params: int
 
 
 def code_hash(import_paths: Iterable[str]) -> str:

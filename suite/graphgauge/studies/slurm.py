@@ -53,7 +53,7 @@ def _submitit() -> Any:
     try:
         import submitit
     except ModuleNotFoundError:
-        raise InputError("--slurm needs submitit: pip install 'graphgauge[slurm]'") from None
+        raise InputError("--slurm needs the extra `slurm`, which `pip install submitit` provides.") from None
     return submitit
 
 

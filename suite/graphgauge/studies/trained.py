@@ -145,7 +145,8 @@ class TrainedModel:
 
     def _outputs(self, graphs: Graphs, items: np.ndarray) -> np.ndarray:
         feed, outputs = Feed(self._encoded(graphs), self.config, self.device), []
-        with torch.no_grad(), ops.backend(self.config.backend):
+        # On a GPU, compiling the kernels would take longer than predicting without them.
+        with torch.no_grad(), ops.backend(self.config.backend if self.device.type == "cpu" else "reference"):
             for step in feed.steps(items):
                 outputs.append(step.outputs(self.module).float().cpu())
         return torch.cat(outputs).numpy().astype(np.float64)

@@ -98,8 +98,7 @@ class Trainer:
         return Outcome.model_validate(ending | self.costs(used) | self._clocks())
 
     def backend(self) -> AbstractContextManager[dict[str, str]]:
-        has_kernels = self.device.type == "cpu" or self.config.gpu.kernels
-        return ops.backend(self.config.backend if has_kernels else "reference", self.config.gpu.precision)
+        return ops.backend(self.config.backend_on(self.device.type), self.config.gpu.precision)
 
     def steps(self, items: np.ndarray) -> Iterator[Step | FixedStep]:
         return (self.replay or self.feed).steps(items)
