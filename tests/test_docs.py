@@ -37,15 +37,21 @@ def test_the_example_study_expands(tmp_path):
     assert len(variants) == 12 and [v.config.train.epochs for v in variants if v.is_base] == [200, 50]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/configuration.md", "docs/scaling.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        "README.md",
+        *(f"docs/{name}.md" for name in ("configuration", "scaling", "reproducing", "gpu", "tuning", "effects")),
+    ],
+)
 def test_the_example_commands_are_accepted(page):
     from typer.testing import CliRunner
 
     from graphgauge.cli import app
 
     lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    commands = [shlex.split(line, comments=True)[1:] for line in lines if re.match("graphgauge (run|scale)", line)]
-    commands = [command for command in commands if not any(word.endswith(".csv") for word in command)]
+    commands = [shlex.split(line, comments=True)[1:] for line in lines if re.match("graphgauge (run|scale|tune)", line)]
+    commands = [command for command in commands if not any(word.endswith((".csv", ".yaml")) for word in command)]
     assert commands
     for command in commands:
         result = CliRunner().invoke(app, [*command, "--dry-run"])
