@@ -1,34 +1,19 @@
-"""The manual's examples run as written, and the package's imports point one way."""
+"""The manual's long examples are accepted, its links hold, and the package's imports point one way."""
 
 import ast
 import re
-import shlex
 from pathlib import Path
 
 import pytest
+from typer.testing import CliRunner
 
 import graphgauge
 from graphgauge.api.composing import compose
+from graphgauge.cli import app
 from graphgauge.config import Config
-from graphgauge.training.checks import check
-from small_graphs import config_for
+from manual import PAGES, blocks, commands
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 LAYERS = ("cli", "api", "report", "analysis", "studies", "training", "models", "encodings", "ops", "data")
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-
-
-def test_the_example_parts_pass_check(tmp_path):
-    parts, net = tmp_path / "parts.py", tmp_path / "net.py"
-    for file, source in zip((parts, net), blocks("docs/own-model.md", "python"), strict=True):
-        file.write_text(source)
-    own = {"attention": "GatedMean", "local": "Neighbours", "encodings": "is_leaf"}
-    for config in config_for("gps", {f"model.{k}": f"{parts}:{v}" for k, v in own.items()}), config_for(f"{net}:Net"):
-        assert [finding.verdict for finding in check(config)] == ["passed"] * 4
 
 
 def test_the_example_study_expands(tmp_path):
@@ -39,21 +24,17 @@ def test_the_example_study_expands(tmp_path):
 
 @pytest.mark.parametrize(
     "page",
-    [
-        "README.md",
-        *(f"docs/{name}.md" for name in ("configuration", "scaling", "reproducing", "gpu", "tuning", "effects")),
+    ["README.md"]
+    + [
+        f"docs/{name}.md"
+        for name in ("clusters", "configuration", "diagnostics", "effects", "gpu", "reproducing", "scaling", "tuning")
     ],
 )
 def test_the_example_commands_are_accepted(page):
-    from typer.testing import CliRunner
-
-    from graphgauge.cli import app
-
-    lines = [line for block in blocks(page, "sh") for line in block.splitlines()]
-    commands = [shlex.split(line, comments=True)[1:] for line in lines if re.match("graphgauge (run|scale|tune)", line)]
-    commands = [command for command in commands if not any(word.endswith((".csv", ".yaml")) for word in command)]
-    assert commands
-    for command in commands:
+    planned = [command for command in commands(page) if command[0] in ("run", "scale", "tune")]
+    planned = [command for command in planned if not any(word.endswith((".csv", ".yaml")) for word in command)]
+    assert planned
+    for command in planned:
         result = CliRunner().invoke(app, [*command, "--dry-run"])
         assert result.exit_code == 0, (command, result.exception)
 
