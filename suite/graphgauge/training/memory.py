@@ -12,6 +12,8 @@ from typing import NamedTuple
 import psutil
 import torch
 
+from graphgauge.ops.cpu.buffers import recycler
+
 MB = 2**20
 _GLIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
 
@@ -26,11 +28,12 @@ class Peaks(NamedTuple):
 
 def keep_freed_memory() -> None:
     """Stops glibc from handing each step's memory back, only to take a page fault for all of it in the next."""
+    recycler.least = 32 * MB
     if hasattr(_GLIBC, "mallopt"):
         trim_threshold, mmap_threshold = -1, -3
         _GLIBC.mallopt(trim_threshold, -1)  # type: ignore[union-attr]
-        # Larger blocks do go back: on the heap their holes would add a quarter to a large graph's peak.
-        _GLIBC.mallopt(mmap_threshold, 32 * MB)  # type: ignore[union-attr]
+        # On the heap, the holes of larger blocks would add a quarter to a large graph's peak.
+        _GLIBC.mallopt(mmap_threshold, int(recycler.least))  # type: ignore[union-attr]
 
 
 def _linux_status(field: str) -> int:

@@ -3,12 +3,44 @@
 import functools
 import math
 import threading
+import weakref
 
 import numpy as np
 import torch
 
 _LARGE = 2**18  # elements
 _CACHE_LINE = 64
+
+
+class Recycler:
+    """Lends blocks of `least` bytes or more that are no longer used: fresh pages cost as much as the work on them."""
+
+    def __init__(self) -> None:
+        self.least = math.inf  # off, since a user's own process would never get the memory back
+        self._idle: list[np.ndarray] = []  # oldest first
+        self._lock = threading.Lock()
+
+    def take(self, size: int) -> np.ndarray:
+        if size < self.least:
+            return np.empty(size, np.uint8)
+        with self._lock:
+            block = self._block(size)
+        # Through a memoryview, or views would refer to the block itself, and outlive the loan.
+        loan = np.frombuffer(block.data, np.uint8)
+        weakref.finalize(loan, self._idle.append, block)
+        return loan
+
+    def _block(self, size: int) -> np.ndarray:
+        for place, block in enumerate(self._idle):
+            if len(block) == size:
+                return self._idle.pop(place)
+        released = 0
+        while self._idle and released < size:  # so that idle blocks do not raise the peak
+            released += len(self._idle.pop(0))
+        return np.empty(size, np.uint8)
+
+
+recycler = Recycler()
 
 
 def empty(*shape: int) -> torch.Tensor:
@@ -38,5 +70,5 @@ def _kept(rows: int, columns: int, slot: int, thread: int) -> np.ndarray:
 
 
 def _aligned(shape: tuple[int, ...]) -> np.ndarray:
-    space = np.empty(4 * math.prod(shape) + _CACHE_LINE, np.uint8)
+    space = recycler.take(4 * math.prod(shape) + _CACHE_LINE)
     return np.ndarray(shape, np.float32, space, -space.ctypes.data % _CACHE_LINE)
