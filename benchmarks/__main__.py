@@ -27,7 +27,7 @@ def _parse() -> tuple[argparse.Namespace, list[tuple[str, Row]]]:
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"], help="cuda takes main's model rows")
     parser.add_argument("--threads", type=int, default=1, help="for each side; the ablation always takes 2 cores")
     parser.add_argument("--seconds", type=float, help=f"of timing for each row; by default {_SECONDS}")
-    parser.add_argument("--epochs", type=int, default=2, help="of each run of the ablation")
+    parser.add_argument("--epochs", type=int, default=8, help="of each run of the ablation")
     parser.add_argument(
         "--memory-gb", type=float, default=0.75 * psutil.virtual_memory().total / 2**30, help="a side's limit"
     )
