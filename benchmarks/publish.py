@@ -11,7 +11,7 @@ from graphgauge.results import Results
 
 ROOT = Path(__file__).parents[1]
 RESULTS, REPORTS = ROOT / "results/published", ROOT / "reports/published"
-README_PLOTS = {"gps-zinc-reduced": "zinc-effects.png", "scale-attention": "scaling-graph-training-time.png"}
+SHOWN_IN_DOCS = {"gps-zinc-reduced": "zinc-effects.png", "scale-attention": "training-time.png"}
 
 
 def copy_records(source: Results, target: Results) -> None:
@@ -31,7 +31,7 @@ def write_page(name: str) -> None:
         graphgauge.summarise(shutil.copytree(RESULTS / name, Path(scratch, "results", name)))
         report = Path(scratch, "reports", name)
         shutil.copy(report / "index.html", REPORTS / f"{name}.html")
-        if plot := README_PLOTS.get(name):
+        if plot := SHOWN_IN_DOCS.get(name):
             shutil.copy(report / plot, REPORTS / f"{name}.png")
 
 
