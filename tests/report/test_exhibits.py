@@ -107,7 +107,8 @@ def test_a_published_figure_stands_beside_the_variant_that_is_most_like_it():
         "Ours trained for 20 epochs, theirs for 2,000. Ours has model.layers=4 (theirs 10)."
     )
     assert "GPS, no global attention" not in found.index
-    assert beside_published({}).loc["GPS", "differences"] == "The same recipe and budget: 2,000 epochs."
+    for same in ({}, {"gpu.kernels": True}):
+        assert beside_published(same).loc["GPS", "differences"] == "The same recipe and budget: 2,000 epochs."
 
 
 def test_a_users_file_with_a_benchmarks_name_gets_no_published_figure():

@@ -40,6 +40,8 @@ def test_zinc_gps_is_the_paper_s_recipe():
     [
         ("zinc", {"train.epochs": 20}, "paper-modified"),
         ("zinc", {"backend": "reference"}, "paper"),
+        ("zinc", {"gpu.kernels": True, "gpu.replay": True, "model.recompute": True}, "paper"),
+        ("zinc", {"gpu.precision": "bf16"}, "paper-modified"),
         ("nci-computed", {}, "default"),
     ],
 )

@@ -13,7 +13,7 @@ from graphgauge.config.base import setting_text
 from graphgauge.report.boards import Board, Row
 from graphgauge.report.formats import amount, counted, listed, slug
 from graphgauge.report.markup import Cell, Table
-from graphgauge.studies.grid import resolve
+from graphgauge.studies.grid import OUTSIDE_THE_RECIPE, resolve
 
 NEIGHBORS_MATCH_SOURCE = "Alon and Yahav 2021"
 # Training accuracy by tree depth, from the README of github.com/tech-srl/bottleneck (up to 50,000 epochs).
@@ -68,8 +68,8 @@ def _nearest(figure: Figure, variants: list[VariantRuns]) -> VariantRuns | None:
 def _differences(figure: Figure, variant: VariantRuns, row: Row) -> Iterator[str]:
     """The data first, then the budget, then the rest."""
     ours, shipped = variant.config, _shipped_config(figure["task"], figure["model"])
-    changed = [key for key in differing_keys(ours, shipped) if key in ours.keys() & shipped.keys() - {"backend"}]
-    changed = [key for key in changed if key not in _settings(figure)]
+    compared = (ours.keys() & shipped.keys()) - OUTSIDE_THE_RECIPE - _settings(figure).keys()
+    changed = [key for key in differing_keys(ours, shipped) if key in compared]
 
     def stated(keys: list[str]) -> str:
         return listed([f"{key}={setting_text(ours[key])}" for key in keys])

@@ -22,6 +22,10 @@ MODEL_KEY = "model"  # as a setting, it picks the preset
 DEFAULT_MODEL = "gps"
 MAX_VARIANTS = 10_000  # over all tasks
 MAX_RUNS = 200_000
+# These choose how a run is computed or watched. The model and its training stay the same.
+OUTSIDE_THE_RECIPE = frozenset(
+    ("backend", "gpu.kernels", "gpu.replay", "gpu.deterministic", "model.recompute", "train.diagnostic")
+)
 
 
 @dataclass(frozen=True)
@@ -83,8 +87,9 @@ def resolve(task: Task, model: str, settings: Settings) -> Config:
 def _recipe(task: Task, model: str, config: Config) -> Recipe:
     if not task.recipes.get(short_name(model), registry.Recipe()).paper:
         return "default"
-    published = resolve(task, model, {"backend": config.backend})
-    return "paper" if config.effective() == published.effective() else "paper-modified"
+    ours, published = config.effective(), resolve(task, model, {}).effective()
+    is_same = ours.keys() == published.keys() and all(ours[k] == published[k] for k in ours.keys() - OUTSIDE_THE_RECIPE)
+    return "paper" if is_same else "paper-modified"
 
 
 def _check_size(study: Study) -> None:
