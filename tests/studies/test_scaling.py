@@ -50,6 +50,12 @@ def test_mistakes_are_refused(sweep, changes, message):
         compose_sweep(None, sweep, **changes)
 
 
+def test_a_setting_for_one_task_cannot_hold_the_axis_still(tmp_path):
+    (tmp_path / "s.yaml").write_text("sweep: {sizes: [10, 20]}\nper_task: {scaling-graph: {data.nodes: 50}}")
+    with pytest.raises(graphgauge.InputError, match="cannot also be set"):
+        compose_sweep(tmp_path / "s.yaml", {})
+
+
 def test_each_kind_of_study_points_to_its_own_command():
     with pytest.raises(graphgauge.InputError, match="graphgauge scale scale-attention"):
         compose("scale-attention")

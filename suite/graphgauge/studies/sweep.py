@@ -35,7 +35,8 @@ class Curves:
     def of(cls, study: Study, sweep: Sweep) -> "Curves":
         if len(study.tasks) > 1:
             raise InputError(f"A scaling study takes one task, not {len(study.tasks)}.")
-        if any(sweep.axis in settings for settings in (study.set, study.vary, *study.variants.values())):
+        layers = study.set, *study.per_task.values(), study.vary, *study.variants.values()
+        if any(sweep.axis in settings for settings in layers):
             raise InputError(f"{sweep.axis} is what the study sweeps, so it cannot also be set or varied.")
         changes = {"tasks": study.tasks or (DEFAULT_TASK,), "seeds": 1}
         grids = {
