@@ -71,6 +71,12 @@ def test_several_models_are_compared_with_the_first():
     assert [variant.is_base for variant in variants(task="zinc", model=["gcn", "gps"]).values()] == [True, False]
 
 
+def test_one_model_replaces_those_that_a_study_compares_or_is_refused():
+    assert list(variants("ci", model="gin")) == ["gin"]
+    with pytest.raises(InputError, match="names its own model"):
+        variants("under-reach", model="gat")
+
+
 def test_the_unchanged_model_joins_named_variants_as_their_base(tmp_path):
     found = variants(study_file(tmp_path, "tasks: zinc\nvariants:\n  no-mpnn: {model.local: none}\n"))
     assert [(name, variant.is_base, variant.varied) for name, variant in found.items()] == [

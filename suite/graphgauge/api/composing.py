@@ -54,6 +54,9 @@ def _changed_study(
     """A study with these changes, and the name that it gets by default."""
     base = Study() if study is None else registry.study(str(study))
     models = by_name(as_list(model) or [])
+    if models and base.variants and all(MODEL_KEY in own for own in base.variants.values()):
+        raise InputError(f"Each variant of {study} names its own model, so --model would change nothing.")
+    varies_models = len(models) > 1 or (models and MODEL_KEY in base.vary)
     given = {"tasks": _task_references(task), "seeds": seeds, "set": set, "vary": vary, "margin": margin}
     changes = Study.parse(by_name({key: value for key, value in given.items() if value is not None}))
     tasks = changes.tasks or base.tasks
@@ -70,7 +73,7 @@ def _changed_study(
             "model": models[0] if len(models) == 1 else base.model,
             "seeds": base.seeds if seeds is None else changes.seeds,
             "set": base.set | changes.set,
-            "vary": base.vary | ({MODEL_KEY: models} if len(models) > 1 else {}) | changes.vary,
+            "vary": base.vary | ({MODEL_KEY: models} if varies_models else {}) | changes.vary,
             # What the caller sets wins over the study's settings for one task too.
             "per_task": {
                 name: {key: value for key, value in settings.items() if key not in changes.set}
