@@ -106,6 +106,12 @@ class Record(_Stored):
     outcome: Outcome
     margin_when_run: float | None = None  # shows whether the label's margin was stated before the result was known
 
+    @property
+    def hardware(self) -> tuple[object, ...]:
+        """What runs of a study must share for their times and memory to be set against each other."""
+        processors = (self.environment.get(name) for name in ("cpu", "cpu_model", "gpu"))
+        return self.device.partition(":")[0], self.threads, *processors
+
 
 class Index(_Stored):
     """The grid that the latest command asked for. Records outside it are superseded: kept, but not shown."""

@@ -86,6 +86,8 @@ def test_cost_ratio_needs_like_hardware_and_a_base_cost():
     assert cost_ratio(runs([0.2], device="cuda"), base, "graphs_per_s") is None
     assert cost_ratio(runs([0.2], environment={"cpu": "another"}), base, "graphs_per_s") is None
     assert cost_ratio(runs([0.2], threads=8), base, "graphs_per_s") is None
+    older, newer = (runs([0.2], environment={"cpu": "one name", "cpu_model": model}) for model in ("25/1", "26/2"))
+    assert cost_ratio(newer, older, "graphs_per_s") is None
 
 
 def test_two_versions_of_a_variant_are_never_pooled():

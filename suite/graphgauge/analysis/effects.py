@@ -70,9 +70,6 @@ def verdict_of(interval: Interval, higher_is_better: bool, margin: float | None)
 
 def cost_ratio(variant: VariantRuns, base: VariantRuns, field: str) -> float | None:
     """The variant's mean of an outcome field over the base's. None across unlike hardware or thread counts."""
-    machines = {
-        (run.device.partition(":")[0], run.threads, run.environment.get("cpu"), run.environment.get("gpu"))
-        for run in variant.ok + base.ok
-    }
+    machines = {run.hardware for run in variant.ok + base.ok}
     cost, base_cost = mean(variant.values(field)), mean(base.values(field))
     return cost / base_cost if len(machines) == 1 and cost is not None and base_cost else None

@@ -70,9 +70,9 @@ def _version(label: Label, record: Record | None) -> str:
     """What two folders must share for their runs to go in one mean, or their points on one curve."""
     if label.point is None or record is None:
         return label.version_id
-    axis, machine = label.point.axis, [record.environment.get(part) for part in ("cpu", "gpu")]
+    axis = label.point.axis
     data = None if axis.startswith("data.") else record.data_hash
-    return digest(record.config | {axis: None}, data, record.code_hash, record.device, record.threads, machine)
+    return digest(record.config | {axis: None}, data, record.code_hash, record.hardware)
 
 
 class _Merger:
