@@ -1,7 +1,6 @@
 """Running what is missing from a grid: prepare the data, rehearse each variant, then train, here or on Slurm."""
 
 import dataclasses
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,7 +17,7 @@ from graphgauge.studies.options import Options
 from graphgauge.studies.plan import Rehearsal, Run, Version
 from graphgauge.studies.preparation import Preparation
 from graphgauge.studies.submission import Submission
-from graphgauge.studies.workers import Ending, Job, Workers
+from graphgauge.studies.workers import Ending, Workers
 
 
 @dataclass(frozen=True)
@@ -31,8 +30,8 @@ class Executed:
 class Execution:
     def __init__(self, grid: Grid, results: Results, preparation: Preparation) -> None:
         self.grid, self.results, self.preparation = grid, results, preparation
-        self.workers, self.cores, self._say = preparation.workers, preparation.cores, preparation.say
-        self.options = preparation.options
+        self.options, self.cores, self._say = preparation.options, preparation.cores, preparation.say
+        self._seed_places = {seed: position for position, seed in enumerate(grid.seeds)}
         self.threads = self.options.threads or self._default_threads()
 
     @cached_property
@@ -128,8 +127,7 @@ class Execution:
             if record is None or not self._stands(record):
                 due.append(Due(run, record.finished if record else None))
         # Seed by seed, so that a study that is cut short still compares all its variants.
-        place = {seed: position for position, seed in enumerate(self.grid.seeds)}
-        return sorted(due, key=lambda entry: place[entry.run.seed])
+        return sorted(due, key=lambda entry: self._seed_places[entry.run.seed])
 
     def _stands(self, record: Record) -> bool:
         options, outcome = self.options, record.outcome
@@ -138,7 +136,7 @@ class Execution:
         return not (options.retry_failed or options.only or outcome.is_transient)
 
     def _rehearse(self, due: list[Due]) -> dict[str, Rehearsal | Ending]:
-        """By version id, what preparing the variant gave. A refusal stops the whole study."""
+        """By version id, what preparing the variant gave."""
         seeds: dict[str, list[int]] = {}
         for entry in due:
             seeds.setdefault(entry.run.version.label.version_id, []).append(entry.run.seed)
@@ -146,21 +144,11 @@ class Execution:
         if not pending:
             return {}
         prepared = {version.variant.config.data: version.dataset for _, version in pending}
-        self.preparation.require_fit([version.variant for _, version in pending], prepared)
-        if not self.options.slurm:
-            _ = self.preparation.environments
-        at_once = min(self.cores, len(pending))
-        jobs = [
-            Job("rehearse", (v.variant.config, v.dataset, seeds[v.label.version_id]), threads=self.cores // at_once)
-            for _, v in pending
-        ]
+        endings = self.preparation.rehearse([(v.variant, seeds[v.label.version_id]) for _, v in pending], prepared)
         rehearsals: dict[str, Rehearsal | Ending] = {}
         unread = {}
-        for number, ending in self._crowding_excused(jobs, at_once):
-            place, version = pending[number]
+        for (place, version), ending in zip(pending, endings, strict=True):
             variant = version.variant
-            if ending.how == "refused":
-                raise InputError(f"{variant.task}, variant '{variant.name}': {ending.value}")
             rehearsals[version.label.version_id] = ending.value if ending.how == "done" else ending
             if ending.how == "done":
                 unread[place] = ending.value.unread_keys
@@ -169,21 +157,10 @@ class Execution:
         check_effects(self.grid, unread)
         return rehearsals
 
-    def _crowding_excused(self, jobs: list[Job], at_once: int) -> Iterator[tuple[int, Ending]]:
-        """Like `Workers.run`, but a job that runs out of memory beside others is tried again alone."""
-        crowded = []
-        for number, ending in self.workers.run(jobs, at_once):
-            if ending.how == "oom" and at_once > 1:
-                crowded.append(number)
-            else:
-                yield number, ending
-        for position, ending in self.workers.run([jobs[number] for number in crowded], 1):
-            yield crowded[position], ending
-
     def _train(self, due: list[Due], rehearsals: dict[str, Rehearsal | Ending]) -> None:
         devices, at_once = self.preparation.devices, min(self.jobs, len(due))
         self._say(f"Training on {', '.join(devices)} (runs: {len(due)}, jobs: {at_once}, threads: {self.threads}).")
-        places = {seed: position for position, seed in enumerate(self.grid.seeds)}
+        places = self._seed_places
         sizes = {version: found.params for version, found in rehearsals.items() if isinstance(found, Rehearsal)}
         # Within a seed the largest first, so that a long run is not left to the end, with the other cores idle.
         due = sorted(due, key=lambda each: (places[each.run.seed], -sizes.get(each.run.version.label.version_id, 0)))

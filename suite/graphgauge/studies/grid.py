@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -41,6 +41,9 @@ class Variant:
     varied: Settings  # its value of each key that the study varies
     levels: dict[str, str]  # its place in the design: each factor's level
     margin: float | None
+
+    def refusal(self, problem: object) -> InputError:
+        return InputError(f"{self.task}, variant '{self.name}': {problem}")
 
 
 @dataclass(frozen=True)
@@ -109,11 +112,15 @@ def _check_size(study: Study) -> None:
             )
 
 
+def require_distinct(key: str, values: Sequence[Any]) -> None:
+    if len(set(map(setting_text, values))) < len(values):
+        raise InputError(f"The values of {key} repeat: {', '.join(map(setting_text, values))}.")
+
+
 def _combinations(vary: Settings) -> dict[str, _Difference]:
     choices = []
     for key, values in vary.items():
-        if len(set(map(setting_text, values))) < len(values):
-            raise InputError(f"The values of {key} repeat: {', '.join(map(setting_text, values))}.")
+        require_distinct(key, values)
         prefix = "" if key == MODEL_KEY else f"{key.partition('.')[2] or key}="
         levels = [setting_text(value) if prefix else short_name(value) for value in values]
         choices.append([(prefix + level, key, value, level) for value, level in zip(values, levels, strict=True)])

@@ -1,6 +1,7 @@
 """What worker processes do. Arguments and results need no torch, since the caller has none."""
 
 import platform
+from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
@@ -59,7 +60,7 @@ def describe_environment(device: str) -> dict[str, str]:
     return found
 
 
-def rehearse(config: Config, dataset: datasets.Dataset, seeds: list[int]) -> Rehearsal:
+def rehearse(config: Config, dataset: datasets.Dataset, seeds: Sequence[int]) -> Rehearsal:
     """Everything that comes before training and could fail: scorable splits, encodings, building the model."""
     for seed in seeds:
         encoded = Encoded.cached(dataset, config.model, seed)

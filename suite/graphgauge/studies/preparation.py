@@ -1,13 +1,12 @@
-"""What comes before any run: packed datasets, checked devices and compiled kernels."""
+"""What comes before any run: packed datasets, checked devices, compiled kernels and a rehearsal of each variant."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from rich.console import Console
 
 from graphgauge.config import DataConfig
 from graphgauge.data import datasets
-from graphgauge.errors import InputError
 from graphgauge.records import Outcome
 from graphgauge.studies import estimates, headroom
 from graphgauge.studies.grid import Variant
@@ -41,14 +40,38 @@ class Preparation:
             self.say(line)
         return found
 
-    def require_fit(self, variants: Iterable[Variant], prepared: Prepared) -> None:
+    def rehearse(self, due: Sequence[tuple[Variant, Sequence[int]]], prepared: Prepared) -> list[Ending]:
+        """How preparing each variant for its seeds ended. A refusal stops the whole study."""
+        self._require_fit([variant for variant, _ in due], prepared)
+        if not self.options.slurm:
+            _ = self.environments
+        at_once, endings = min(self.cores, len(due)), {}
+        jobs = [Job("rehearse", (v.config, prepared[v.config.data], seeds), self.cores // at_once) for v, seeds in due]
+        for position, ending in self._crowding_excused(jobs, at_once):
+            if ending.how == "refused":
+                raise due[position][0].refusal(ending.value)
+            endings[position] = ending
+        return [endings[position] for position in range(len(due))]
+
+    def _crowding_excused(self, jobs: list[Job], at_once: int) -> Iterator[tuple[int, Ending]]:
+        """Like `Workers.run`, but a job that runs out of memory beside others is tried again alone."""
+        crowded = []
+        for number, ending in self.workers.run(jobs, at_once):
+            if ending.how == "oom" and at_once > 1:
+                crowded.append(number)
+            else:
+                yield number, ending
+        for position, ending in self.workers.run([jobs[number] for number in crowded], 1):
+            yield crowded[position], ending
+
+    def _require_fit(self, variants: Iterable[Variant], prepared: Prepared) -> None:
         """Refuses the first variant that cannot fit, before anything is computed for it."""
         if self.options.ignore_estimates:
             return
         for variant in variants:
             info = prepared[variant.config.data].info
             if problem := estimates.misfit(variant.config, info, self.options.device, self._memory_mb):
-                raise InputError(f"{variant.task}, variant '{variant.name}': {problem}")
+                raise variant.refusal(problem)
 
     def _memory_mb(self) -> float | None:
         """What a run's tensors have to fit into. Of a cluster's nodes, only what was asked for is known."""

@@ -25,7 +25,7 @@ from graphgauge.studies.tuning.journal import Journal
 from graphgauge.studies.tuning.space import search_spaces
 from graphgauge.studies.tuning.stored import IDENTITY, Search, TuningIndex, index_path, pareto_front, winner
 from graphgauge.studies.tuning.worker import Assignment, Worker, work
-from graphgauge.studies.workers import Job, Workers
+from graphgauge.studies.workers import Workers
 
 _TRIAL_SEEDS_FROM = 1_000_000  # far above the seeds that studies use
 _POLL_S = 1.0
@@ -85,19 +85,11 @@ class Tuner:
 
     @cached_property
     def _rehearsed(self) -> dict[int, set[str]]:
-        """The keys that each variant ignores, by its position. A refusal stops the study; any other failure may be
-        the recipe's alone."""
-        variants, unread = self.grid.variants, {}
-        self.preparation.require_fit(variants, self.datasets)
-        if not self.options.slurm:
-            _ = self.preparation.environment
-        jobs = [Job("rehearse", (v.config, self.datasets[v.config.data], list(self.grid.seeds))) for v in variants]
-        for position, ending in self.preparation.workers.run(jobs, self.preparation.cores):
-            if ending.how == "refused":
-                raise InputError(f"{variants[position].task}, variant '{variants[position].name}': {ending.value}")
-            if ending.how == "done":
-                unread[position] = ending.value.unread_keys
-        return unread
+        """The keys that each variant ignores, by its position. A failure may be the recipe's alone."""
+        endings = self.preparation.rehearse(
+            [(variant, self.grid.seeds) for variant in self.grid.variants], self.datasets
+        )
+        return {position: ending.value.unread_keys for position, ending in enumerate(endings) if ending.how == "done"}
 
     def _search(self, variant: Variant, space: Space) -> Search:
         tune, train, dataset = self.tune, variant.config.train, self.datasets[variant.config.data]

@@ -6,10 +6,9 @@ from typing import Any
 
 from graphgauge import registry
 from graphgauge.config import Config, check_keys
-from graphgauge.config.base import setting_text
 from graphgauge.errors import InputError
 from graphgauge.spaces import Dimension, Range, Space
-from graphgauge.studies.grid import Grid, Settings, Variant
+from graphgauge.studies.grid import Grid, Settings, Variant, require_distinct
 
 _PROBES = 200  # combinations tried before a value is called invalid, or a key without effect
 _NEVER_SEARCHED = {
@@ -44,8 +43,7 @@ def _as_config_holds_it(key: str, dimension: Dimension, config: Config, space: S
     """With the types that the key takes, so that `{low: 0, high: 1}` is a range of rates, and `none` is None."""
     values = [next(_probes(config, space, {key: value})).dotted()[key] for value in _landmarks(dimension)]
     if not isinstance(dimension, Range):
-        if len(set(map(setting_text, values))) < len(values):
-            raise InputError(f"The values of {key} repeat: {', '.join(map(setting_text, values))}.")
+        require_distinct(key, values)
         return values
     if not all(isinstance(value, int | float) and not isinstance(value, bool) for value in values):
         raise InputError(f"{key} is not a number, so it takes a list of values and no range.")
@@ -65,9 +63,9 @@ def _given_space(space: Space, variant: Variant, unread: set[str]) -> Space:
     }
 
 
-def _shipped_space(variant: Variant, model: str, held: set[str]) -> Space:
+def _shipped_space(variant: Variant, held: set[str]) -> Space:
     """The keys that apply, without values that this recipe cannot take, and stretched to hold the recipe's own."""
-    config, presets = variant.config, (registry.level_defaults(), registry.preset(model))
+    config, presets = variant.config, (registry.level_defaults(), registry.preset(variant.preset))
     shipped: Space = {}
     for preset in presets:
         shipped |= preset.node_search if config.data.is_one_graph else preset.search
@@ -109,11 +107,9 @@ def search_spaces(grid: Grid, unread: Mapping[int, set[str]] | None = None) -> l
         ignored = (unread or {}).get(position, set())
         held = compared | ignored | {key for key, _ in variant.user_keys}
         try:
-            spaces.append(
-                _given_space(given, variant, ignored) if given else _shipped_space(variant, variant.preset, held)
-            )
+            spaces.append(_given_space(given, variant, ignored) if given else _shipped_space(variant, held))
         except InputError as error:
-            raise InputError(f"{variant.task}, variant '{variant.name}': {error}") from None
+            raise variant.refusal(error) from None
     for key in given:
         if not any(key in space for space in spaces):
             is_set = any(key == name for name, _ in grid.given_keys)
