@@ -33,7 +33,7 @@ def trained(folder, task, model="gps", **settings):
     encoded = Encoded.cached(datasets.prepare(config.data, folder), config.model, 0)
     trainer = Trainer(config, encoded, 0, torch.device("cpu"))
     outcome = trainer.run()
-    keep(folder / "model.pt", trainer, encoded, outcome)
+    keep(folder / "model.pt", trainer, outcome)
     return load_model(folder / "model.pt", trust_code=True), outcome, Predictions.decode(outcome.test_predictions)
 
 

@@ -43,14 +43,6 @@ def find_gpus(device: str) -> dict[str, float]:
     return {f"cuda:{number}": torch.cuda.get_device_properties(number).total_memory / memory.MB for number in numbers}
 
 
-def use(device: str) -> torch.device:
-    """Also makes it the current card, which is where kernels are launched."""
-    chosen = torch.device(device)
-    if chosen.index is not None:
-        torch.cuda.set_device(chosen)
-    return chosen
-
-
 def describe_environment(device: str) -> dict[str, str]:
     found = {name: version(name) for name in _LIBRARIES}
     found |= {"python": platform.python_version(), "system": platform.system()}
@@ -86,6 +78,14 @@ def check(config: Config) -> list[Finding]:
     return checks.check(config)
 
 
+def trainer_for(
+    config: Config, dataset: datasets.Dataset, seed: int, device: str, checkpoint: Path | None = None
+) -> Trainer:
+    """For a process that does nothing else: it changes how the heap is kept."""
+    memory.keep_freed_memory()
+    return Trainer(config, Encoded.cached(dataset, config.model, seed), seed, torch.device(device), checkpoint)
+
+
 def train(
     config: Config,
     dataset: datasets.Dataset,
@@ -95,20 +95,17 @@ def train(
     model_path: Path | None,
     listener: Listener,
 ) -> Outcome:
-    memory.keep_freed_memory()
-    encoded = Encoded.cached(dataset, config.model, seed)
-    trainer = Trainer(config, encoded, seed, use(device), checkpoint)
+    trainer = trainer_for(config, dataset, seed, device, checkpoint)
     outcome = machine.with_conditions(lambda: trainer.run(listener))
     if model_path is not None and outcome.status == "ok":
         from graphgauge.studies.trained import keep  # it brings in every reader
 
-        keep(model_path, trainer, encoded, outcome)
+        keep(model_path, trainer, outcome)
     return outcome
 
 
 def time_point(config: Config, dataset: datasets.Dataset, mode: Mode, device: str, memory_limit_mb: float) -> Outcome:
-    memory.keep_freed_memory()
     if device != "cpu":
         share = memory_limit_mb * memory.MB / torch.cuda.get_device_properties(device).total_memory
         torch.cuda.set_per_process_memory_fraction(min(share, 1.0), torch.device(device).index)
-    return time_steps(Trainer(config, Encoded.cached(dataset, config.model, 0), 0, use(device)), mode)
+    return time_steps(trainer_for(config, dataset, 0, device), mode)

@@ -40,9 +40,10 @@ def _code_hashes(config: Config) -> dict[str, str]:
     return {"graphgauge": source_digest(*NUMERIC_SOURCE)} | {p: plugins.code_digest(p) for p in config.model.plugins()}
 
 
-def keep(path: Path, trainer: Trainer, encoded: Encoded, outcome: Outcome) -> None:
+def keep(path: Path, trainer: Trainer, outcome: Outcome) -> None:
     """After `trainer.run`, which leaves the best epoch's weights in the model."""
-    config, graphs = trainer.config, encoded.graphs
+    config, encoded = trainer.config, trainer.feed.encoded
+    graphs = encoded.graphs
     about = {
         "config": config.model_dump(mode="json"),
         "seed": trainer.seed,

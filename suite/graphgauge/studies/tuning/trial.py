@@ -4,13 +4,11 @@ import math
 from pathlib import Path
 
 from graphgauge.data.datasets import Dataset
-from graphgauge.encodings import Encoded
 from graphgauge.records import Epoch, Outcome
 from graphgauge.studies import jobs
 from graphgauge.studies.tuning.journal import Journal
 from graphgauge.studies.tuning.stored import Search, Trial
-from graphgauge.training import memory
-from graphgauge.training.loop import Listener, Trainer
+from graphgauge.training.loop import Listener
 
 REPORTS = 25  # at most, in a trial: each is a write that every other worker has to read
 
@@ -19,9 +17,7 @@ def run_trial(search: Search, trial: Trial, dataset: Dataset, folder: Path, devi
     journal, seed = Journal(search, folder), search.trial_seed
     journal.attempts()  # read now, or the journal would count as the model's memory
     config = jobs.rehearse(search.config_with(trial.settings), dataset, [seed]).config
-    memory.keep_freed_memory()
-    encoded = Encoded.cached(dataset, config.model, seed)
-    trainer = Trainer(config, encoded, seed, jobs.use(device), journal.checkpoint_path(trial))
+    trainer = jobs.trainer_for(config, dataset, seed, device, journal.checkpoint_path(trial))
     best, every = max if search.higher_is_better else min, math.ceil(search.epochs / REPORTS)
 
     def report(epoch: int) -> bool:
