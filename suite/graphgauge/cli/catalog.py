@@ -11,6 +11,7 @@ from rich.text import Text
 from graphgauge import registry
 from graphgauge.cli import options
 from graphgauge.config.base import choose
+from graphgauge.data import datasets
 from graphgauge.files import data_folder
 from graphgauge.studies.grid import DEFAULT_MODEL, resolve
 
@@ -40,8 +41,6 @@ def command(
 def _cells(shelf: str, name: str, root: Path) -> tuple[str, ...]:
     if shelf != "tasks":
         return ((registry.preset if shelf == "models" else registry.study)(name).description,)
-    from graphgauge.data import datasets
-
     task = registry.task(name)
     config = resolve(task, DEFAULT_MODEL, {})
     return task.size, config.train.metric, datasets.source(config.data, root).availability(), task.description

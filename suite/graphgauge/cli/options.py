@@ -12,11 +12,16 @@ from graphgauge.errors import InputError
 from graphgauge.yaml_files import parse_yaml
 
 Study = Annotated[str | None, Argument(help="A shipped study's name, or a YAML file.")]
+Task = Annotated[list[str] | None, Option(help="Task names or files.")]
 Model = Annotated[list[str] | None, Option(help="Model names, files or import paths.")]
 Set = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="A setting for every variant.")]
 Vary = Annotated[
     list[str] | None,
     Option(metavar="KEY=A,B", help="A variant for each value; given twice, every combination."),
+]
+Margin = Annotated[
+    list[str] | None,
+    Option(metavar="X|TASK=X", help="The largest change in score, in the metric's units, that is no change."),
 ]
 Out = Annotated[Path, Option(metavar="DIR", help="Writes DIR/results/NAME and DIR/reports/NAME.")]
 Name = Annotated[str | None, Option(help="The folders' name. By default the study's.")]
@@ -97,8 +102,18 @@ def settings(texts: list[str] | None) -> dict[str, Any]:
     return _assignments(texts, "--set", "{}")
 
 
-def variations(texts: list[str] | None) -> dict[str, Any]:
-    return _assignments(texts, "--vary", "[{}]")
+def design(model: list[str] | None, vary: list[str] | None, fixed: list[str] | None) -> dict[str, Any]:
+    """`--model`, `--vary` and `--set`, as the arguments of the Python functions."""
+    return {"model": names(model), "vary": _assignments(vary, "--vary", "[{}]"), "set": settings(fixed)}
+
+
+def margins(texts: list[str] | None) -> str | dict[str, str] | None:
+    """One margin for all tasks, or one for each task named. The study checks the numbers."""
+    parts = [text.rpartition("=") for text in texts or []]
+    by_task = {task.strip(): margin for task, _, margin in parts}
+    if len(by_task) < len(parts) or ("" in by_task and len(parts) > 1):
+        raise InputError("Give --margin once, for all tasks, or once for each task, as --margin TASK=X.")
+    return by_task.get("", by_task or None)
 
 
 def names(texts: list[str] | None) -> list[str] | None:

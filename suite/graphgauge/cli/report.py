@@ -7,25 +7,10 @@ import typer
 from rich.console import Console
 
 from graphgauge.api.reporting import write_report
-from graphgauge.errors import InputError
+from graphgauge.cli import options
 
 if TYPE_CHECKING:
     from graphgauge.report import Report
-
-
-Margin = Annotated[
-    list[str] | None,
-    typer.Option(metavar="X|TASK=X", help="The largest change in score, in the metric's units, that is no change."),
-]
-
-
-def margins(texts: list[str] | None) -> str | dict[str, str] | None:
-    """One margin for all tasks, or one for each task named. The study checks the numbers."""
-    parts = [text.rpartition("=") for text in texts or []]
-    by_task = {task.strip(): margin for task, _, margin in parts}
-    if len(by_task) < len(parts) or ("" in by_task and len(parts) > 1):
-        raise InputError("Give --margin once, for all tasks, or once for each task, as --margin TASK=X.")
-    return by_task.get("", by_task or None)
 
 
 def command(
@@ -35,10 +20,10 @@ def command(
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Writes DIR/reports/NAME instead.")] = None,
     name: Annotated[str | None, typer.Option(help="The report's folder. By default the results' names.")] = None,
     base: Annotated[str | None, typer.Option(metavar="VARIANT", help="Compare the others with this one.")] = None,
-    margin: Margin = None,
+    margin: options.Margin = None,
 ) -> None:
     """Write the tables and report of one or more studies again, from their records."""
-    print_report(write_report(results, out, name=name, base=base, margin=margins(margin)))
+    print_report(write_report(results, out, name=name, base=base, margin=options.margins(margin)))
 
 
 def print_report(report: "Report") -> None:

@@ -9,15 +9,13 @@ from typing import Annotated, Any
 
 import typer
 from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
 from graphgauge.api.composing import compose, results_folder
 from graphgauge.api.running import run_grid
 from graphgauge.cli import options
-from graphgauge.cli.report import Margin, margins, print_report
+from graphgauge.cli.report import print_report
 from graphgauge.cli.searches import print_searches, print_spaces
-from graphgauge.config.base import setting_text
+from graphgauge.cli.tables import print_variants
 from graphgauge.studies.grid import Grid
 from graphgauge.studies.options import Options
 
@@ -25,12 +23,12 @@ from graphgauge.studies.options import Options
 @options.running()
 def command(
     study: options.Study = None,
-    task: Annotated[list[str] | None, typer.Option(help="Task names or files.")] = None,
+    task: options.Task = None,
     model: options.Model = None,
     vary: options.Vary = None,
     settings: options.Set = None,
     seeds: Annotated[str | None, typer.Option(metavar="N|A,B", help="How many seeds (3), or which.")] = None,
-    margin: Margin = None,
+    margin: options.Margin = None,
     out: options.Out = Path(),
     name: options.Name = None,
     dry_run: options.DryRun = False,
@@ -40,11 +38,9 @@ def command(
     default_name, grid = compose(
         study,
         task=options.names(task),
-        model=options.names(model),
-        vary=options.variations(vary),
-        set=options.settings(settings),
+        **options.design(model, vary, settings),
         seeds=options.seeds(seeds),
-        margin=margins(margin),
+        margin=options.margins(margin),
     )
     run_and_print(grid, out, name or default_name, running, dry_run)
 
@@ -80,15 +76,3 @@ def stoppable() -> Iterator[None]:
     except KeyboardInterrupt:
         print("Stopped. The same command goes on from here.", file=sys.stderr)
         raise typer.Exit(130) from None
-
-
-def print_variants(grid: Grid, with_epochs: bool) -> None:
-    table = Table(box=None, pad_edge=False)
-    for title in ("task", "variant", *(("base", "recipe", "epochs") if with_epochs else ()), "settings"):
-        table.add_column(title, overflow="fold")
-    for variant in grid.variants:
-        settings = {"model": variant.model} | variant.varied
-        differences = " ".join(f"{key}={setting_text(value)}" for key, value in settings.items() if value is not None)
-        budget = ("yes" if variant.is_base else "", variant.recipe, str(variant.config.train.epochs))
-        table.add_row(*map(Text, (variant.task, variant.name, *(budget if with_epochs else ()), differences)))
-    Console().print(table)

@@ -10,7 +10,8 @@ from graphgauge.api.composing import compose_sweep, results_folder
 from graphgauge.api.running import SWEEP_OPTIONS, run_sweep
 from graphgauge.cli import options
 from graphgauge.cli.report import print_report
-from graphgauge.cli.run import print_variants, stoppable
+from graphgauge.cli.run import stoppable
+from graphgauge.cli.tables import print_variants
 from graphgauge.studies.options import Options
 
 
@@ -37,9 +38,7 @@ def command(
         {"axis": axis, "memory_limit": memory_limit, "time_limit": time_limit}
         | {key: None if text is None else options.names([text]) for key, text in (("sizes", sizes), ("modes", modes))},
         task=task,
-        model=options.names(model),
-        vary=options.variations(vary),
-        set=options.settings(settings),
+        **options.design(model, vary, settings),
     )
     chosen, folder = Options.of(**running), results_folder(out, name or default_name)
     if dry_run:

@@ -1,23 +1,12 @@
 """What `run` and `tune` print of a study's searches."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rich.console import Console
-from rich.table import Column, Table
-from rich.text import Text
-
+from graphgauge.cli.tables import print_table
 from graphgauge.results import Results
 from graphgauge.spaces import dimension_text
 from graphgauge.studies.grid import Grid
 from graphgauge.studies.tuning.space import search_spaces
-
-
-def _print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
-    for row in rows:
-        table.add_row(*map(Text, row))
-    Console().print(table)
 
 
 def print_spaces(grid: Grid, folder: Path) -> None:
@@ -28,7 +17,7 @@ def print_spaces(grid: Grid, folder: Path) -> None:
         for variant, space in zip(grid.variants, search_spaces(grid), strict=True)
         for key, dimension in space.items()
     ]
-    _print_table(("task", "variant", "setting", "searched"), rows)
+    print_table(("task", "variant", "setting", "searched"), rows)
     budget = " or ".join(filter(None, (f"{tune.trial_budget} trials" if tune.trial_budget else "", tune.time)))
     print(f"{budget} for each variant, then {len(grid.seeds)} seeds for its winner, into {folder}")
 
@@ -42,7 +31,7 @@ def print_searches(folder: Path) -> None:
         print(f"\n{searched.search.title}: tuning")
         print(*tuning.findings(searched), *tuning.cautions(searched, index), sep="\n")
         if front := tuning.front_rows(searched):
-            _print_table(front[0], front[1:])
+            print_table(front[0], front[1:])
         elif searched.winner:
             print(f"Winner: {tuning.settings_text(searched.winner)}")
     print(f"Trials: {(folder / 'trials.csv').resolve()}\nWinning settings: {(folder / 'best.yaml').resolve()}")

@@ -7,7 +7,6 @@ from typer import Option
 
 from graphgauge.api.composing import compose_tuning
 from graphgauge.cli import options
-from graphgauge.cli.report import Margin, margins
 from graphgauge.cli.run import run_and_print
 
 
@@ -16,7 +15,7 @@ from graphgauge.cli.run import run_and_print
 )
 def command(
     study: options.Study = None,
-    task: Annotated[list[str] | None, Option(help="Task names or files.")] = None,
+    task: options.Task = None,
     model: options.Model = None,
     vary: options.Vary = None,
     settings: options.Set = None,
@@ -28,7 +27,7 @@ def command(
     prune_after: Annotated[int | None, Option(metavar="EPOCHS", help="By default a quarter of the run.")] = None,
     search_seed: Annotated[int | None, Option(help="Seeds the sampler and the trials (0).")] = None,
     seeds: Annotated[str | None, Option(metavar="N|A,B", help="How many seeds retrain a winner (5), or which.")] = None,
-    margin: Margin = None,
+    margin: options.Margin = None,
     out: options.Out = Path(),
     name: options.Name = None,
     dry_run: Annotated[bool, Option("--dry-run", help="Print the search spaces and stop.")] = False,
@@ -40,10 +39,8 @@ def command(
         study,
         search | {"prune": prune, "prune_after": prune_after, "seed": search_seed},
         task=options.names(task),
-        model=options.names(model),
-        vary=options.variations(vary),
-        set=options.settings(settings),
+        **options.design(model, vary, settings),
         seeds=options.seeds(seeds),
-        margin=margins(margin),
+        margin=options.margins(margin),
     )
     run_and_print(grid, out, name or default_name, running, dry_run)
