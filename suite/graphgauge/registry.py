@@ -2,7 +2,6 @@
 
 import functools
 import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -11,6 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, mod
 
 from graphgauge.config.base import Count, Natural, Positive, Section, as_list, flatten, is_import_path
 from graphgauge.config.sweep import Sweep
+from graphgauge.durations import seconds_in
 from graphgauge.errors import InputError, unknown
 from graphgauge.spaces import Space, dotted_key
 from graphgauge.yaml_files import parse_yaml
@@ -115,13 +115,6 @@ class Preset(Document):
     node_search: Space = {}  # in place of `search`, for node-level tasks
 
 
-def _seconds(value: str) -> float:
-    text, units = value.lower().replace(" ", ""), {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-    part = r"(\d+(?:\.\d+)?)(s|min|m|h|d)"
-    seconds = sum(float(number) * units[unit] for number, unit in re.findall(part, text))
-    return seconds if re.fullmatch(f"({part})+", text) else 0.0
-
-
 class Tune(Document):
     """What each variant may spend on tuning, and how it is searched."""
 
@@ -135,7 +128,7 @@ class Tune(Document):
 
     @property
     def seconds(self) -> float | None:
-        return None if self.time is None else _seconds(self.time)
+        return None if self.time is None else seconds_in(self.time)
 
     @property
     def trial_budget(self) -> int | None:

@@ -189,7 +189,7 @@ def test_the_cache_is_listed_and_cleared_by_shelf(tmp_path, monkeypatch):
 
 def test_slurm_settings_come_typed_from_a_file_or_from_python(tmp_path):
     (tmp_path / "c.yaml").write_text("partition: [a, b]\nmemory: 1.5 GB\ntime: 1-12:00:00\nsbatch: {mail-type: END}")
-    typed = "partition=a,b, memory=1536m,time=36h,sbatch.mail-type=END"
+    typed = "partition=a,b, memory=1536m,time=1d12h,sbatch.mail-type=END"
     given = {"partition": ["a", "b"], "memory": "1.5G", "time": 2160, "sbatch": {"mail-type": "END"}}
     for one, other in itertools.pairwise(Options.of(slurm=s).slurm for s in (tmp_path / "c.yaml", typed, given)):
         assert one == other and (one.partition, one.memory, one.time) == (("a", "b"), 1536, 2160)

@@ -11,18 +11,17 @@ from pydantic import BeforeValidator, Field
 
 from graphgauge.config.base import Count, Natural, Positive, Section, as_list, flatten
 from graphgauge.config.sweep import megabytes
+from graphgauge.durations import seconds_in
 from graphgauge.errors import InputError, unknown
 from graphgauge.files import data_folder
 from graphgauge.registry import YAML_SUFFIXES
 from graphgauge.yaml_files import parse_yaml
 
-_MINUTES = {"": 1, "m": 1, "min": 1, "h": 60, "d": 1440}
-
 
 def _minutes(value: Any) -> int:
     text = str(value).strip().lower()
-    if found := re.fullmatch(r"(\d+\.?\d*) ?(|m|min|h|d)", text):
-        return round(float(found[1]) * _MINUTES[found[2]])
+    if seconds := seconds_in(text) or seconds_in(f"{text}m"):  # as for sbatch, a bare number is minutes
+        return round(seconds / 60)
     # Slurm reads 4:00 as four minutes, which few who type it mean.
     if found := re.fullmatch(r"(?:(\d+)-)?(\d+):(\d\d):(\d\d)", text):
         days, hours, minutes, seconds = (int(part or 0) for part in found.groups())
