@@ -36,6 +36,10 @@ class Point(_Stored):
     axis: str  # the config key that the curve runs along
     size: int
 
+    @property
+    def title(self) -> str:
+        return f"{self.mode} / {self.axis}={self.size}"
+
 
 class Label(_Stored):
     """How a study names one configuration of one task."""
@@ -131,14 +135,18 @@ class DamagedFile(InputError):
 _StoredFile = TypeVar("_StoredFile", bound=BaseModel)
 
 
+def require_known_format(path: Path, found: int, newest: int) -> None:
+    if found > newest:
+        raise InputError(
+            f"{path} has format {found}, from a newer graphgauge; "
+            f"this one reads up to format {newest}. Upgrade graphgauge."
+        )
+
+
 def read(path: Path, kind: type[_StoredFile]) -> _StoredFile:
     try:
         content = json.loads(path.read_bytes())
-        if content["format"] > FORMAT_VERSION:
-            raise InputError(
-                f"{path} has format {content['format']}, from a newer graphgauge; "
-                f"this one reads up to format {FORMAT_VERSION}. Upgrade graphgauge."
-            )
+        require_known_format(path, content["format"], FORMAT_VERSION)
         return kind.model_validate(content)
     except (json.JSONDecodeError, UnicodeDecodeError, ValidationError, KeyError, TypeError) as error:
         raise DamagedFile(f"{path} is damaged. Delete it, and run the study's command again.") from error

@@ -19,7 +19,7 @@ def any_of(runs: Runs) -> Record:
 
 def variant_title(record: Record) -> str:
     label, point = record.label, record.label.point
-    return label.variant if point is None else f"{label.variant} / {point.mode} / {point.axis}={point.size}"
+    return label.variant if point is None else f"{label.variant} / {point.title}"
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,13 @@
 """Checking a model."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from graphgauge.api.composing import by_name
+from graphgauge.api.composing import by_name, dotted_settings
 from graphgauge.findings import Finding
-from graphgauge.registry import Study
-
-if TYPE_CHECKING:
-    pass
+from graphgauge.studies.check import check_model
 
 
 def check(model: Any, *, set: Mapping[str, Any] | None = None, level: str | None = None) -> list[Finding]:
     """Tests a model for leakage between graphs, dependence on node order, dead parameters and odd graphs."""
-    from graphgauge.studies.check import check_model
-
-    return check_model(by_name(model), Study.parse({"set": by_name(set or {})}).set, level)
+    return check_model(by_name(model), dotted_settings(set), level)

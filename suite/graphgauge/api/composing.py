@@ -29,6 +29,11 @@ def by_name(value: Any) -> Any:
     return str(value) if isinstance(value, Path) else value
 
 
+def dotted_settings(given: Mapping[str, Any] | None) -> dict[str, Any]:
+    """As a study's `set` would hold them."""
+    return Study.parse({"set": by_name(given or {})}).set
+
+
 def _task_references(task: Any) -> Any:
     """Data in memory becomes a file, since runs happen in other processes."""
     if task is None or isinstance(task, str | Path):

@@ -10,7 +10,7 @@ from typing import Any
 from rich.console import Console
 
 from graphgauge import plugins
-from graphgauge.api.composing import by_name
+from graphgauge.api.composing import dotted_settings
 from graphgauge.config import Config
 from graphgauge.config.base import setting_text
 from graphgauge.config.sweep import Sweep
@@ -59,7 +59,7 @@ def rerun(
     """
     path = _find(str(run), Path(results).expanduser())
     recorded = read(path, Record)
-    settings = recorded.config | Study.parse({"set": by_name(set or {})}).set
+    settings = recorded.config | dotted_settings(set)
     config = _config(settings, path)
     label, console = recorded.label, Console(stderr=True, quiet=quiet)
     variant = Variant(

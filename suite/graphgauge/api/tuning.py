@@ -12,6 +12,7 @@ from graphgauge.api.running import run_grid
 from graphgauge.errors import InputError
 from graphgauge.registry import Cost
 from graphgauge.studies.options import Options
+from graphgauge.studies.tuning.stored import best_path
 
 if TYPE_CHECKING:
     import optuna
@@ -87,7 +88,7 @@ def tune(
         trials=trials_table([*found.values()]),
         runs=report.runs,
         summary=report.summary,
-        best_yaml=folder / "best.yaml",
+        best_yaml=best_path(folder),
         winners={key: done.winner.settings for key, done in found.items() if done.winner},
         studies={key: done.journal.study for key, done in found.items()},
     )

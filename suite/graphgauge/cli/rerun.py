@@ -9,6 +9,8 @@ import typer
 from graphgauge.api.rerunning import Rerun, rerun
 from graphgauge.cli import options
 from graphgauge.records import Record
+from graphgauge.studies.plan import run_title
+from graphgauge.studies.progress import result_of
 
 
 def command(
@@ -29,11 +31,10 @@ def command(
 
 
 def _ending(record: Record) -> str:
+    """Scores have all their digits, since they are compared exactly."""
     outcome = record.outcome
-    if outcome.status != "ok":
-        return f"{outcome.status}: {outcome.error}"
-    if record.label.point is not None:
-        return f"{outcome.details['step_s']:.3g} s a step, {outcome.peak_memory_mb:,.0f} MB"
+    if outcome.status != "ok" or record.label.point:
+        return result_of(record)
     return f"test {record.metric} {outcome.test_score}, validation {outcome.val_score}, at epoch {outcome.best_epoch}"
 
 
@@ -41,10 +42,7 @@ def _lines(found: Rerun) -> Iterator[str]:
     label, has_failed = found.recorded.label, found.repeated.outcome.status != "ok"
     if has_failed and found.log:
         yield found.log.rstrip()
-    which = (
-        f"{label.point.mode} / {label.point.axis}={label.point.size}" if label.point else f"seed {found.recorded.seed}"
-    )
-    yield f"{label.task} / {label.variant} / {which}"
+    yield run_title(label, found.recorded.seed)
     yield f"  recorded: {_ending(found.recorded)}"
     yield f"  now:      {_ending(found.repeated)}"
     if not found.same:

@@ -7,6 +7,7 @@ from graphgauge.results import Results
 from graphgauge.spaces import dimension_text
 from graphgauge.studies.grid import Grid
 from graphgauge.studies.tuning.space import search_spaces
+from graphgauge.studies.tuning.stored import best_path
 
 
 def print_spaces(grid: Grid, folder: Path) -> None:
@@ -34,4 +35,4 @@ def print_searches(folder: Path) -> None:
             print_table(front[0], front[1:])
         elif searched.winner:
             print(f"Winner: {tuning.settings_text(searched.winner)}")
-    print(f"Trials: {(folder / 'trials.csv').resolve()}\nWinning settings: {(folder / 'best.yaml').resolve()}")
+    print(f"Trials: {(folder / 'trials.csv').resolve()}\nWinning settings: {best_path(folder).resolve()}")

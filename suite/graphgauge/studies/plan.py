@@ -73,8 +73,8 @@ class Version:
 
 
 def run_title(label: Label, seed: int) -> str:
-    if point := label.point:
-        return f"{label.variant} / {point.mode} / {point.axis}={point.size}"
+    if label.point:
+        return f"{label.variant} / {label.point.title}"
     return f"{label.task} / {label.variant} / seed {seed}"
 
 

@@ -21,7 +21,7 @@ from graphgauge.encodings import Encoded, roles
 from graphgauge.encodings.adjacency import Adjacency
 from graphgauge.errors import InputError
 from graphgauge.identity import NUMERIC_SOURCE, source_digest
-from graphgauge.records import Outcome
+from graphgauge.records import Outcome, require_known_format
 from graphgauge.training.checkpoint import read_tensors, write_tensors
 from graphgauge.training.feed import Feed
 from graphgauge.training.loop import Trainer
@@ -65,11 +65,7 @@ def _read(path: Path) -> dict[str, Any]:
     content = read_tensors(path)
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise InputError(f"{path} is damaged, or is no model that --keep-models wrote.")
-    if content["format"] > MODEL_FORMAT:
-        raise InputError(
-            f"{path} has format {content['format']}, from a newer graphgauge; "
-            f"this one reads up to format {MODEL_FORMAT}. Upgrade graphgauge."
-        )
+    require_known_format(path, content["format"], MODEL_FORMAT)
     return content
 
 

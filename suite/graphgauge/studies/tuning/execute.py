@@ -23,7 +23,7 @@ from graphgauge.studies.preparation import Preparation
 from graphgauge.studies.tuning import winners
 from graphgauge.studies.tuning.journal import Journal
 from graphgauge.studies.tuning.space import search_spaces
-from graphgauge.studies.tuning.stored import IDENTITY, Search, TuningIndex, index_path, pareto_front, winner
+from graphgauge.studies.tuning.stored import IDENTITY, Search, TuningIndex, best_path, index_path, pareto_front, winner
 from graphgauge.studies.tuning.worker import Assignment, Worker, work
 from graphgauge.studies.workers import Workers
 
@@ -189,7 +189,7 @@ class Tuner:
                 tested[title] = [*dict.fromkeys([*tested.get(title, []), digest(trial.settings)])]
         chosen = [trial.settings if trial else None for trial in best]
         final = winners.final_grid(self.grid, chosen)
-        write_text(self.folder / "best.yaml", winners.study_text(final.study))
+        write_text(best_path(self.folder), winners.study_text(final.study))
         self._write_fronts(journals)
         retraining = Execution(final, self.results, self.preparation)
         versions = [version.label.version_id for version in retraining.versions]

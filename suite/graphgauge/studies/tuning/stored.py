@@ -115,6 +115,11 @@ def index_path(folder: Path) -> Path:
     return folder / "tuning.json"
 
 
+def best_path(folder: Path) -> Path:
+    """The study that retrains the winners."""
+    return folder / "best.yaml"
+
+
 def ranked(search: Search, trials: Iterable[Trial]) -> list[Trial]:
     """Those that have a score, best first: whole ones, then pruned ones by how far they got."""
     sign = -1 if search.higher_is_better else 1
