@@ -175,6 +175,11 @@ def test_zinc(served, tmp_path, task, subset):
         load("zinc-full", tmp_path)
 
 
+def test_a_misspelt_name_does_not_give_zinc_s_subset(tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'full'"):
+        load("zinc", tmp_path, data_name="Full")
+
+
 def test_ogb_molecules_with_missing_labels(served, tmp_path):
     def lines(rows):
         return "".join(",".join(map(str, np.atleast_1d(row))) + "\n" for row in rows)

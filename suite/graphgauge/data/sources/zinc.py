@@ -5,16 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from graphgauge.config import DataConfig
 from graphgauge.data.downloads import fetch, fetch_folder
 from graphgauge.data.graphs import PARTS, Graphs, pack_each
 from graphgauge.data.sources import PublicSource
 from graphgauge.data.splits import INDEX_FILES_URL, consecutive, index_lines
-from graphgauge.errors import InputError
+from graphgauge.errors import InputError, unknown
 
 ATOM_TYPES, BOND_TYPES = 28, 4  # of the full set; the subset's training split holds 21 of the atom types
 
 
 class Zinc(PublicSource):
+    def __init__(self, config: DataConfig, root: Path) -> None:
+        super().__init__(config, root)
+        if config.name not in (None, "full"):
+            raise unknown("data.name", self.name, ["full"])
+
     @property
     def folder(self) -> Path:
         return self.root / "ZINC/raw"
