@@ -103,7 +103,7 @@ def test_a_broken_download_leaves_nothing_and_can_be_repeated(served, tmp_path, 
     served["minesweeper.npz"] = minesweeper, headers
     with pytest.raises(InputError, match=cause):
         load("minesweeper", tmp_path)
-    assert {path.name for path in tmp_path.rglob("*")} <= {".download.lock"}
+    assert not list(tmp_path.iterdir())
     served["minesweeper.npz"] = minesweeper
     assert load("minesweeper", tmp_path).info.nodes == 6
 

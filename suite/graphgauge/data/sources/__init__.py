@@ -9,11 +9,10 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
-from filelock import FileLock
-
 from graphgauge.config import DataConfig
 from graphgauge.data.graphs import Graphs
 from graphgauge.errors import InputError, unknown
+from graphgauge.locks import lock
 
 # What a file that is cut short, or is not the file at all, makes a library raise.
 DAMAGE = (OSError, EOFError, ValueError, LookupError, zipfile.BadZipFile, tarfile.TarError, zlib.error)
@@ -73,8 +72,7 @@ class PublicSource(Source):
         if self.is_present():
             return
         try:
-            self.root.mkdir(parents=True, exist_ok=True)
-            with FileLock(self.root / ".download.lock"):
+            with lock(self.root / ".download.lock"):
                 if not self.is_present():
                     self._download_whole()
         except (*DAMAGE, http.client.HTTPException) as error:
