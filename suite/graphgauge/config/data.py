@@ -32,7 +32,7 @@ _READ_BY_SOURCE = {
 
 
 class DataConfig(Section):
-    source: str = ""  # a key of `registry.SOURCES`
+    source: str = ""  # a key of `data.readers.SOURCES`
     name: str | None = None  # which of the source's datasets
     level: Level = "graph"
     kind: Kind = "regression"

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 import psutil
 
-from graphgauge import plugins, registry
+from graphgauge import plugins
 from graphgauge.config import DataConfig
 from graphgauge.data import archives, cache
 from graphgauge.data.codebook import Codebook
 from graphgauge.data.graphs import Graphs, Info
+from graphgauge.data.readers import SOURCES
 from graphgauge.data.sources import DAMAGE, Source
 from graphgauge.errors import InputError, unknown
 from graphgauge.identity import digest, files_digest, source_digest
@@ -51,9 +52,9 @@ class Dataset:
 
 
 def source(config: DataConfig, root: Path) -> Source:
-    if config.source not in registry.SOURCES:
-        raise unknown("data.source", config.source, registry.SOURCES)
-    return plugins.load_object(registry.SOURCES[config.source])(config, root)
+    if config.source not in SOURCES:
+        raise unknown("data.source", config.source, SOURCES)
+    return plugins.load_object(SOURCES[config.source])(config, root)
 
 
 def find(config: DataConfig, root: Path) -> Dataset | None:
