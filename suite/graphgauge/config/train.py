@@ -1,8 +1,9 @@
 """How a model is trained and scored."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Iterator
+from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator
 
 from graphgauge.config.base import Count, Natural, NonNegative, Positive, Section, as_list
 from graphgauge.config.data import Kind
@@ -48,10 +49,6 @@ class TrainConfig(Section):
     standardize_targets: bool = True  # by the training split's mean and spread; scores stay in original units
     diagnostic: Diagnostic | None = None  # an extra measurement, kept in the run's details
 
-    @model_validator(mode="after")
-    def _warm_up_ends(self) -> Self:
+    def _problems(self) -> Iterator[str]:
         if self.warmup_epochs >= self.epochs:
-            raise ValueError(
-                f"train.warmup_epochs ({self.warmup_epochs}) must be less than train.epochs ({self.epochs})"
-            )
-        return self
+            yield f"train.warmup_epochs ({self.warmup_epochs}) must be less than train.epochs ({self.epochs})"
