@@ -1,8 +1,7 @@
-"""Names to things: the YAML catalogue of tasks, models and studies, and the table of data sources."""
+"""Names to things: the YAML catalogue of tasks, models and studies."""
 
 import functools
 import os
-import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args
@@ -11,6 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationError, WrapValidator, mod
 
 from graphgauge.config.base import Count, Natural, Positive, Section, as_list, flatten, is_import_path
 from graphgauge.config.sweep import Sweep
+from graphgauge.durations import seconds_in
 from graphgauge.errors import InputError, unknown
 from graphgauge.spaces import Space, dotted_key
 from graphgauge.yaml_files import parse_yaml
@@ -18,44 +18,6 @@ from graphgauge.yaml_files import parse_yaml
 _PACKAGE = Path(__file__).parent
 # A wheel carries the checkout's tasks/ folder as catalog/.
 CATALOG = _PACKAGE / "catalog" if (_PACKAGE / "catalog").is_dir() else _PACKAGE.parents[1] / "tasks"
-
-SOURCES = {
-    name: f"graphgauge.data.{place}"
-    for name, place in {
-        "zinc": "sources.zinc:Zinc",
-        "ogb-graph": "sources.ogb:OgbGraph",
-        "ogb-arxiv": "sources.ogb:Arxiv",
-        "pcqm4mv2": "sources.ogb:Pcqm4mV2",
-        "peptides": "sources.long_range:Peptides",
-        "superpixels": "sources.long_range:Superpixels",
-        "pcqm-contact": "sources.long_range:PcqmContact",
-        "gnn-benchmark": "sources.gnn_benchmark:GnnBenchmark",
-        "csl-files": "sources.gnn_benchmark:CslFiles",
-        "malnet": "sources.malnet:MalNetTiny",
-        "planetoid": "sources.node_sets:Planetoid",
-        "coauthor-amazon": "sources.node_sets:CoauthorAmazon",
-        "heterophilous": "sources.node_sets:Heterophilous",
-        "tu": "sources.tu:Tu",
-        "moleculenet": "sources.moleculenet:MoleculeNet",
-        "sr25": "sources.hard_pairs:Sr25",
-        "brec": "sources.hard_pairs:Brec",
-        "rdkit-chembl": "sources.rdkit_samples:ChemblActivity",
-        "rdkit-nci": "sources.rdkit_samples:NciComputed",
-        "sparse-graph": "generators.large:SparseGraph",
-        "block-model": "generators.large:BlockModel",
-        "block-pattern": "generators.communities:Pattern",
-        "block-cluster": "generators.communities:Cluster",
-        "neighbors-match": "generators.trees:NeighborsMatch",
-        "distant-label": "generators.trees:DistantLabel",
-        "csl": "generators.lookalikes:Csl",
-        "ring-pair": "generators.lookalikes:RingPair",
-        "smiles-table": "own.smiles:SmilesTable",
-        "node-edge-tables": "own.node_tables:NodeEdgeTables",
-        "tu-files": "own.tu:TuFiles",
-        "arrays": "own.arrays:ArrayFile",
-        "pyg-file": "own.objects:PygFile",
-    }.items()
-}
 
 Shelf = Literal["tasks", "models", "studies"]
 Cost = Literal["throughput", "memory"]
@@ -115,13 +77,6 @@ class Preset(Document):
     node_search: Space = {}  # in place of `search`, for node-level tasks
 
 
-def _seconds(value: str) -> float:
-    text, units = value.lower().replace(" ", ""), {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-    part = r"(\d+(?:\.\d+)?)(s|min|m|h|d)"
-    seconds = sum(float(number) * units[unit] for number, unit in re.findall(part, text))
-    return seconds if re.fullmatch(f"({part})+", text) else 0.0
-
-
 class Tune(Document):
     """What each variant may spend on tuning, and how it is searched."""
 
@@ -135,7 +90,7 @@ class Tune(Document):
 
     @property
     def seconds(self) -> float | None:
-        return None if self.time is None else _seconds(self.time)
+        return None if self.time is None else seconds_in(self.time)
 
     @property
     def trial_budget(self) -> int | None:

@@ -103,7 +103,7 @@ def test_a_broken_download_leaves_nothing_and_can_be_repeated(served, tmp_path, 
     served["minesweeper.npz"] = minesweeper, headers
     with pytest.raises(InputError, match=cause):
         load("minesweeper", tmp_path)
-    assert {path.name for path in tmp_path.rglob("*")} <= {".download.lock"}
+    assert not list(tmp_path.iterdir())
     served["minesweeper.npz"] = minesweeper
     assert load("minesweeper", tmp_path).info.nodes == 6
 
@@ -173,6 +173,11 @@ def test_zinc(served, tmp_path, task, subset):
     (tmp_path / "ZINC/raw/train.index").write_text("0,1,2,3\n")
     with pytest.raises(InputError, match="holds only the subset"):
         load("zinc-full", tmp_path)
+
+
+def test_a_misspelt_name_does_not_give_zinc_s_subset(tmp_path):
+    with pytest.raises(InputError, match="Did you mean 'full'"):
+        load("zinc", tmp_path, data_name="Full")
 
 
 def test_ogb_molecules_with_missing_labels(served, tmp_path):

@@ -40,6 +40,8 @@ def test_zinc_gps_is_the_paper_s_recipe():
     [
         ("zinc", {"train.epochs": 20}, "paper-modified"),
         ("zinc", {"backend": "reference"}, "paper"),
+        ("zinc", {"gpu.kernels": True, "gpu.replay": True, "model.recompute": True}, "paper"),
+        ("zinc", {"gpu.precision": "bf16"}, "paper-modified"),
         ("nci-computed", {}, "default"),
     ],
 )
@@ -67,6 +69,12 @@ def test_varying_two_keys_gives_every_combination_with_the_unchanged_one_as_base
 
 def test_several_models_are_compared_with_the_first():
     assert [variant.is_base for variant in variants(task="zinc", model=["gcn", "gps"]).values()] == [True, False]
+
+
+def test_one_model_replaces_those_that_a_study_compares_or_is_refused():
+    assert list(variants("ci", model="gin")) == ["gin"]
+    with pytest.raises(InputError, match="names its own model"):
+        variants("under-reach", model="gat")
 
 
 def test_the_unchanged_model_joins_named_variants_as_their_base(tmp_path):

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -22,6 +22,10 @@ MODEL_KEY = "model"  # as a setting, it picks the preset
 DEFAULT_MODEL = "gps"
 MAX_VARIANTS = 10_000  # over all tasks
 MAX_RUNS = 200_000
+# These choose how a run is computed or watched. The model and its training stay the same.
+OUTSIDE_THE_RECIPE = frozenset(
+    ("backend", "gpu.kernels", "gpu.replay", "gpu.deterministic", "model.recompute", "train.diagnostic")
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,9 @@ class Variant:
     varied: Settings  # its value of each key that the study varies
     levels: dict[str, str]  # its place in the design: each factor's level
     margin: float | None
+
+    def refusal(self, problem: object) -> InputError:
+        return InputError(f"{self.task}, variant '{self.name}': {problem}")
 
 
 @dataclass(frozen=True)
@@ -83,8 +90,9 @@ def resolve(task: Task, model: str, settings: Settings) -> Config:
 def _recipe(task: Task, model: str, config: Config) -> Recipe:
     if not task.recipes.get(short_name(model), registry.Recipe()).paper:
         return "default"
-    published = resolve(task, model, {"backend": config.backend})
-    return "paper" if config.effective() == published.effective() else "paper-modified"
+    ours, published = config.effective(), resolve(task, model, {}).effective()
+    is_same = ours.keys() == published.keys() and all(ours[k] == published[k] for k in ours.keys() - OUTSIDE_THE_RECIPE)
+    return "paper" if is_same else "paper-modified"
 
 
 def _check_size(study: Study) -> None:
@@ -104,11 +112,15 @@ def _check_size(study: Study) -> None:
             )
 
 
+def require_distinct(key: str, values: Sequence[Any]) -> None:
+    if len(set(map(setting_text, values))) < len(values):
+        raise InputError(f"The values of {key} repeat: {', '.join(map(setting_text, values))}.")
+
+
 def _combinations(vary: Settings) -> dict[str, _Difference]:
     choices = []
     for key, values in vary.items():
-        if len(set(map(setting_text, values))) < len(values):
-            raise InputError(f"The values of {key} repeat: {', '.join(map(setting_text, values))}.")
+        require_distinct(key, values)
         prefix = "" if key == MODEL_KEY else f"{key.partition('.')[2] or key}="
         levels = [setting_text(value) if prefix else short_name(value) for value in values]
         choices.append([(prefix + level, key, value, level) for value, level in zip(values, levels, strict=True)])

@@ -21,7 +21,7 @@ from graphgauge.encodings import Encoded, roles
 from graphgauge.encodings.adjacency import Adjacency
 from graphgauge.errors import InputError
 from graphgauge.identity import NUMERIC_SOURCE, source_digest
-from graphgauge.records import Outcome
+from graphgauge.records import Outcome, require_known_format
 from graphgauge.training.checkpoint import read_tensors, write_tensors
 from graphgauge.training.feed import Feed
 from graphgauge.training.loop import Trainer
@@ -40,9 +40,10 @@ def _code_hashes(config: Config) -> dict[str, str]:
     return {"graphgauge": source_digest(*NUMERIC_SOURCE)} | {p: plugins.code_digest(p) for p in config.model.plugins()}
 
 
-def keep(path: Path, trainer: Trainer, encoded: Encoded, outcome: Outcome) -> None:
+def keep(path: Path, trainer: Trainer, outcome: Outcome) -> None:
     """After `trainer.run`, which leaves the best epoch's weights in the model."""
-    config, graphs = trainer.config, encoded.graphs
+    config, encoded = trainer.config, trainer.feed.encoded
+    graphs = encoded.graphs
     about = {
         "config": config.model_dump(mode="json"),
         "seed": trainer.seed,
@@ -64,11 +65,7 @@ def _read(path: Path) -> dict[str, Any]:
     content = read_tensors(path)
     if not isinstance(content, dict) or not isinstance(content.get("format"), int):
         raise InputError(f"{path} is damaged, or is no model that --keep-models wrote.")
-    if content["format"] > MODEL_FORMAT:
-        raise InputError(
-            f"{path} has format {content['format']}, from a newer graphgauge; "
-            f"this one reads up to format {MODEL_FORMAT}. Upgrade graphgauge."
-        )
+    require_known_format(path, content["format"], MODEL_FORMAT)
     return content
 
 
