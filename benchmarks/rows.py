@@ -10,14 +10,14 @@ from graphgauge import registry
 @dataclass(frozen=True)
 class Row:
     name: str
-    must: float
+    target: float
     goal: float | None = None
     kind: Literal["Training", "Encoding", "LargeLayer", "Ablation"] = "Training"
     task: str = "zinc"
     model: str = "gps"
     settings: dict[str, Any] = field(default_factory=dict)
     encoding: str | None = None
-    memory: tuple[int, int] | None = None  # the Must and the Goal: the baseline's peak over ours
+    memory: tuple[int, int] | None = None  # the target and the goal: the baseline's peak over ours
     rounds: int = 3  # at least
     only_largest: bool = False  # every batch is the dataset's largest graph
     skipped: str | None = None  # why
@@ -25,9 +25,9 @@ class Row:
 
 def _encoding_rows() -> Iterator[Row]:
     settings = {"model.encodings": "none", "model.rwse.steps": 20, "train.batch_size": 128}
-    for encoding, must, goal in (("random-walk", 5, 20), ("laplacian", 2, 5), ("shortest-path", 2, 10)):
+    for encoding, target, goal in (("random-walk", 5, 20), ("laplacian", 2, 5), ("shortest-path", 2, 10)):
         for short, task in (("zinc", "zinc"), ("peptides", "peptides-func")):
-            yield Row(f"{encoding}-{short}", must, goal, "Encoding", task, settings=settings, encoding=encoding)
+            yield Row(f"{encoding}-{short}", target, goal, "Encoding", task, settings=settings, encoding=encoding)
 
 
 MAIN = [
@@ -74,7 +74,7 @@ def _held_out_rows() -> Iterator[Row]:
 
 _FAST = {"gpu.kernels": True, "gpu.replay": True}
 GPU = [
-    replace(row, must=2, goal=5, memory=None, settings=row.settings | _FAST)
+    replace(row, target=2, goal=5, memory=None, settings=row.settings | _FAST)
     for row in MAIN
     if row.kind in ("Training", "LargeLayer")
 ]

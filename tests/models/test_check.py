@@ -2,6 +2,7 @@
 
 import pytest
 
+import graphgauge
 from graphgauge import InputError, registry
 from graphgauge.config.model import ATTENTIONS, ENCODINGS, LOCAL_LAYERS
 from graphgauge.studies.check import check_configs
@@ -72,3 +73,8 @@ def test_own_parts_of_the_wrong_shape_are_named():
         check(config_for("own_parts:PygGcn", level="node"))
     with pytest.raises(InputError, match="unexpected keyword argument 'depth'"):
         check(config_for("own_parts:PygGcn", {"model.options.depth": 3}))
+
+
+def test_a_level_without_probes_is_refused():
+    with pytest.raises(graphgauge.InputError, match="Valid: graph, node"):
+        graphgauge.check("gps", level="link")

@@ -61,6 +61,7 @@ def test_task_cautions(base, other, expected):
     ("fields", "expected"),
     [
         ({"jobs": 4}, "1 to 4 jobs sharing the machine"),
+        ({"waited_share": 0.4}, "waited for one, for up to 40% of the time"),
         ({"status": "oom"}, "1 of 2 runs did not finish (1 oom)"),
         ({"environment": {"cpu": "another"}}, "differ in hardware"),
     ],

@@ -209,3 +209,8 @@ def test_a_model_file_runs_no_code_unasked_and_damage_is_noticed(tmp_path):
     other.write_bytes(path.read_bytes().replace(weights, bytes([weights[0] ^ 1]) + weights[1:]))
     with pytest.raises(graphgauge.InputError, match="is damaged"):
         load_model(other, trust_code=True)
+
+
+def test_an_unknown_device_is_refused(tmp_path):
+    with pytest.raises(graphgauge.InputError, match="Unknown device 'gpu'"):
+        graphgauge.load_model(tmp_path, device="gpu")

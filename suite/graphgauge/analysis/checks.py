@@ -15,7 +15,7 @@ from graphgauge.studies.alternation import Rounds
 
 FIELDS: dict[Measure, str] = {"score": "test_score", "throughput": "graphs_per_s", "memory": "peak_memory_mb"}
 _MEMORY_FLOOR_MB = 1.0  # the allocator alone moves a peak by this much
-_BUSY_SHARE = 0.05
+BUSY_SHARE = 0.05
 HARDWARE = ("system", "cpu", "cpu_model", "cores", "gpu")
 
 
@@ -89,7 +89,7 @@ def _doubt_about_timings(records: list[Record]) -> str:
     if any(record.outcome.waited_share is None or record.outcome.probe_ms is None for record in records):
         return "the records do not say how busy the machine was"
     waited = statistics.fmean(record.outcome.waited_share or 0 for record in records)
-    if waited > _BUSY_SHARE and any(record.threads > 1 or record.device != "cpu" for record in records):
+    if waited > BUSY_SHARE and any(record.threads > 1 or record.device != "cpu" for record in records):
         return f"the runs waited {waited:.0%} of their time for a core"
     return ""
 

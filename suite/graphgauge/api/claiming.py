@@ -51,17 +51,17 @@ def _records(results: Path, name: str) -> list[Record]:
         return []
     study = registry.study(name)
     grids = compose_sweep(name, {})[1].grids.values() if study.sweep else [compose(name)[1]]
-    planned: dict[tuple[str, str], list[dict[str, object]]] = {}
+    planned: dict[tuple[str, str, float | None], list[dict[str, object]]] = {}
     for variant in (variant for grid in grids for variant in grid.variants):
-        planned.setdefault((variant.task, variant.name), []).append(variant.config.effective())
+        planned.setdefault((variant.task, variant.name, variant.margin), []).append(variant.config.effective())
 
     def is_as_shipped(record: Record) -> bool:
-        label, margin = record.label, study.margin
-        return label.margin == (margin.get(label.task) if isinstance(margin, dict) else margin) and any(
+        label = record.label
+        return any(
             all(
                 record.config[key] == config[key] for key in config.keys() & record.config if not key.startswith("gpu.")
             )
-            for config in planned.get((label.task, label.variant), [])
+            for config in planned.get((label.task, label.variant, label.margin), [])
         )
 
     return [record for record in Results(results / name).current() if is_as_shipped(record)]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from graphgauge.errors import InputError
 from graphgauge.results import Results
+from graphgauge.studies.options import check_device
 
 if TYPE_CHECKING:
     from graphgauge.studies.trained import TrainedModel
@@ -41,6 +42,7 @@ def load_model(
     In a folder, `run` is the start of a run id; without it, the best run on validation is taken. A model with parts
     of your own imports their code, and so needs `trust_code`.
     """
+    check_device(device)
     path = model_file(place, run)
     from graphgauge.studies import jobs, trained  # these import torch
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from graphgauge.analysis.checks import BUSY_SHARE
 from graphgauge.analysis.grouping import Peers, TaskRuns, VariantRuns
 from graphgauge.config.base import is_import_path, setting_text
 from graphgauge.records import Record
@@ -32,6 +33,11 @@ def study_cautions(collection: Collection) -> Iterator[str]:
         yield (
             f"Timings were taken with {sharing} jobs sharing the machine, so throughput is lower and noisier "
             "than it would be alone. For timings to publish, run the study under a new name with --jobs 1."
+        )
+    if delayed := [share for record in timed if (share := record.outcome.waited_share or 0) > BUSY_SHARE]:
+        yield (
+            f"Other work held the cores: {len(delayed)} of {counted(len(timed), 'run')} waited for one, for up to "
+            f"{max(delayed):.0%} of the time. Their throughput is too low, and so ratios of time are unreliable."
         )
     if len({(record.device, record.threads, *_installation(record)) for record in timed}) > 1:
         yield "The runs differ in hardware, threads or library versions, so their timings may not compare."

@@ -8,7 +8,7 @@ from graphgauge.analysis.verdicts import Checked, Timed
 from graphgauge.claims import Claim
 from graphgauge.report.formats import ScoreFormat, counted, metric_name, ratio
 from graphgauge.report.markup import markdown_table, markdown_text
-from graphgauge.report.published import CERTAINTY, Figure, figures
+from graphgauge.report.published import CERTAINTY, Figure, figures, score_text
 
 _INTRODUCTION = """# The papers' claims
 
@@ -71,7 +71,7 @@ def _section(judged: Judged) -> Iterator[str]:
         rows = [
             [
                 f"{row['task']}: {row['described_as']}",
-                f"{metric_name(row['metric'])} {' ± '.join(filter(None, [row['mean'], row['std']]))}",
+                f"{metric_name(row['metric'])} {score_text(row)}",
                 f"{row['source']}; certainty {CERTAINTY[row['read_in']][0]}",
             ]
             for row in published

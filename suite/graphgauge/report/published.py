@@ -48,6 +48,10 @@ def _shipped_config(task: str, model: str) -> dict[str, Any]:
     return resolve(registry.task(task), model, {}).effective()
 
 
+def score_text(figure: Figure) -> str:
+    return " ± ".join(filter(None, [figure["mean"], figure["std"]]))
+
+
 def _settings(figure: Figure) -> dict[str, str]:
     return dict(setting.split("=") for setting in figure["settings"].split())
 
@@ -109,7 +113,7 @@ def published_exhibit(board: Board, runs: Mapping[str, VariantRuns]) -> Table | 
         source = f"{figure['described_as']}: {figure['source']}, {figure['table']}."
         reading = f"Certainty {certainty}: read in {place} ({figure['address']})."
         differences = " ".join(filter(None, _differences(figure, variant, row)))
-        cells, theirs = board.cells(row), " ± ".join(filter(None, [figure["mean"], figure["std"]]))
+        cells, theirs = board.cells(row), score_text(figure)
         texts = [variant.name, cells["runs"], cells["score_and_std"], theirs, f"{source} {reading}", differences]
         rows.append(list(map(Cell, texts)))
         data.append(

@@ -4,17 +4,19 @@ from typing import Any
 
 from graphgauge import plugins
 from graphgauge.config import Config
-from graphgauge.config.base import is_import_path
+from graphgauge.config.base import choose, is_import_path
 from graphgauge.findings import Finding
 from graphgauge.registry import Task
 from graphgauge.studies.grid import resolve
 from graphgauge.studies.machine import usable_cores
 from graphgauge.studies.workers import Job, Workers
 
+_LEVELS = ("graph", "node")
+
 
 def check_configs(model: str, settings: dict[str, Any], level: str | None = None) -> list[Config]:
     """The model as it would be set up for each kind of task. A user's own model serves graph-level ones by default."""
-    levels = [level] if level else ["graph"] if is_import_path(model) else ["graph", "node"]
+    levels = [choose("level", level, _LEVELS)] if level else ["graph"] if is_import_path(model) else _LEVELS
     tasks = [Task(set={"data.source": "probes", "data.level": name}) for name in levels]
     return [resolve(task, model, settings) for task in tasks]
 

@@ -79,6 +79,11 @@ class Slurm(Section):
         return cls.parse(settings, "--slurm ")
 
 
+def check_device(device: str) -> None:
+    if not re.fullmatch(r"cpu|cuda(:\d+)?", device):
+        raise InputError(f"Unknown device '{device}'. Valid: cpu, cuda, cuda:N.")
+
+
 @dataclass(frozen=True)
 class Options:
     data: Path
@@ -116,8 +121,7 @@ class Options:
         return cls(**given | read)
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"cpu|cuda(:\d+)?", self.device):
-            raise InputError(f"Unknown device '{self.device}'. Valid: cpu, cuda, cuda:N.")
+        check_device(self.device)
         for name, count in (("jobs", self.jobs), ("threads", self.threads), ("per-gpu", self.per_gpu)):
             if count is not None and count < 1:
                 raise InputError(f"--{name} must be at least 1, not {count}.")
