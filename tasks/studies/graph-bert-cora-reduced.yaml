@@ -1,3 +1,3 @@
-description: Graph-BERT on Cora by subgraph size, residual and pre-training, for 5 seeds
+description: Graph-BERT on Cora by subgraph size, residual and pre-training, for 3 seeds
 extends: graph-bert-cora
-seeds: 5
+seeds: 3
