@@ -76,6 +76,11 @@ def test_expanders_are_regular_and_meet_the_spectral_bound(size, degree):
     assert exact >= degree - 2 * math.sqrt(degree - 1) - 0.1
 
 
+def test_the_gap_of_one_ring():
+    table, gap = expanders.expander(50, 2, np.random.default_rng(0))
+    assert gap == pytest.approx(nx.laplacian_spectrum(multigraph(table))[1])
+
+
 def test_a_draw_below_the_bound_is_refused():
     first_draws = [expanders.spectral_gap(expanders._cycles(30, 3, np.random.default_rng(s))) for s in range(300)]
     unlucky = int(np.argmin(first_draws))

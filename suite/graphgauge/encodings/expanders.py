@@ -53,6 +53,8 @@ def _cycles(size: int, cycles: int, random: np.random.Generator) -> np.ndarray:
 def expander(size: int, degree: int, random: np.random.Generator) -> tuple[np.ndarray, float]:
     """Each node's neighbours, and the spectral gap. The first draw that meets the bound, or else the best."""
     cycles, best = min(degree // 2, size - 1), (np.empty(0), -1.0)
+    if cycles == 1:  # every draw is the same ring, whose tiny gap Lanczos would take minutes to find
+        return _cycles(size, 1, random), 4 * math.sin(math.pi / size) ** 2
     for _ in range(_TRIES):
         table = _cycles(size, cycles, random)
         best = max(best, (table, spectral_gap(table)), key=lambda drawn: drawn[1])
