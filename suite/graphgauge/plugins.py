@@ -63,13 +63,16 @@ def import_path_of(thing: Any) -> str:
     return f"{thing.__module__}:{thing.__name__}"
 
 
-def _imported_names(file: Path) -> Iterator[tuple[int, str]]:
-    """Each module that the file may import, with the number of leading dots."""
+def _nodes(file: Path) -> Iterator[ast.AST]:
     try:
-        tree = ast.parse(file.read_bytes(), str(file))
+        return ast.walk(ast.parse(file.read_bytes(), str(file)))
     except SyntaxError as error:
         raise InputError(f"{file}, line {error.lineno}: {error.msg}") from None
-    for node in ast.walk(tree):
+
+
+def _imported_names(file: Path) -> Iterator[tuple[int, str]]:
+    """Each module that the file may import, with the number of leading dots."""
+    for node in _nodes(file):
         if isinstance(node, ast.Import):
             yield from ((0, alias.name) for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -77,8 +80,8 @@ def _imported_names(file: Path) -> Iterator[tuple[int, str]]:
             yield from ((node.level, f"{package}.{name}") for name in ("", *(alias.name for alias in node.names)))
 
 
-def code_digest(import_path: str) -> str:
-    """A hash of the file and of the user's own modules that it imports, so that no edit leaves a stale result."""
+def _own_files(import_path: str) -> list[Path]:
+    """The file, and the user's own modules that it imports."""
     files = [source_file(import_path)]
     package_root = next(folder for folder in files[0].parents if not (folder / "__init__.py").exists())
     roots = [] if package_root.name.endswith("-packages") else [package_root, Path.cwd()]
@@ -88,4 +91,23 @@ def code_digest(import_path: str) -> str:
                 stem = root.joinpath(*filter(None, name.split(".")))
                 found = (path for path in (stem.with_name(f"{stem.name}.py"), stem / "__init__.py") if path.is_file())
                 files += [path for path in found if path not in files]
-    return files_digest(files)
+    return files
+
+
+def code_digest(import_path: str) -> str:
+    """A hash that no edit escapes, so that none leaves a stale result."""
+    return files_digest(_own_files(import_path))
+
+
+def may_read_option(import_path: str, name: str) -> bool:
+    """False only if the code spells out every option that it reads, and this is not among them."""
+    uses, spelt_out = 0, []
+    for node in (node for file in _own_files(import_path) for node in _nodes(file)):
+        match node:
+            case ast.Attribute(attr="options"):
+                uses += 1
+            case ast.Subscript(ast.Attribute(attr="options"), ast.Constant(key)):
+                spelt_out.append(key)
+            case ast.Call(ast.Attribute(ast.Attribute(attr="options"), "get"), [ast.Constant(key), *_]):
+                spelt_out.append(key)
+    return name in spelt_out or uses > len(spelt_out)

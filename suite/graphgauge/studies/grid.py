@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from graphgauge import registry
+from graphgauge import plugins, registry
 from graphgauge.config import Config, TrainConfig, check_keys
-from graphgauge.config.base import setting_text
+from graphgauge.config.base import is_import_path, setting_text
 from graphgauge.config.data import DataConfig
 from graphgauge.config.train import LOSSES, METRICS
 from graphgauge.errors import InputError, unknown
@@ -202,6 +202,13 @@ def _task_variants(study: Study, reference: str, task: Task, design: dict[str, _
         )
         variants.append(variant)
     return variants
+
+
+def is_unread_option(config: Config, key: str) -> bool:
+    """A misspelt option would leave a user's part at its default, and make two variants the same."""
+    if not key.startswith("model.options.") or is_import_path(config.model.architecture):  # it takes them as arguments
+        return False
+    return not any(plugins.may_read_option(path, key.split(".")[2]) for path in config.model.plugins())
 
 
 def check_effects(grid: Grid, unread: Mapping[int, set[str]] | None = None) -> None:

@@ -17,6 +17,7 @@ from graphgauge.findings import Finding
 from graphgauge.ops import cpu
 from graphgauge.records import Outcome
 from graphgauge.studies import git, machine
+from graphgauge.studies.grid import is_unread_option
 from graphgauge.studies.plan import Rehearsal
 from graphgauge.training import checks, memory, metrics
 from graphgauge.training.feed import Feed
@@ -68,7 +69,7 @@ def rehearse(config: Config, dataset: datasets.Dataset, seeds: Sequence[int]) ->
     return Rehearsal(
         config=config.model_copy(update={"model": model.config}),
         preprocess_s=dataset.entry.build_s + encoded.build_s,
-        unread_keys=model.unread_keys(),
+        unread_keys=model.unread_keys() | {key for key in config.effective() if is_unread_option(config, key)},
         order_exemption=models.order_exemption(model),
         params=models.count_parameters(model),
     )

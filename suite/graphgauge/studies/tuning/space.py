@@ -8,7 +8,7 @@ from graphgauge import registry
 from graphgauge.config import Config, check_keys
 from graphgauge.errors import InputError
 from graphgauge.spaces import Dimension, Range, Space
-from graphgauge.studies.grid import Grid, Settings, Variant, require_distinct
+from graphgauge.studies.grid import Grid, Settings, Variant, is_unread_option, require_distinct
 
 _PROBES = 200  # combinations tried before a value is called invalid, or a key without effect
 _NEVER_SEARCHED = {
@@ -59,7 +59,7 @@ def _given_space(space: Space, variant: Variant, unread: set[str]) -> Space:
     return {
         key: _as_config_holds_it(key, dimension, config, space)
         for key, dimension in space.items()
-        if any(key in probe.effective() for probe in _probes(config, space, {}))
+        if any(key in probe.effective() and not is_unread_option(probe, key) for probe in _probes(config, space, {}))
     }
 
 
