@@ -6,6 +6,7 @@ from scipy import stats
 
 from fake_records import ENVIRONMENT, fake_record, fake_variant
 from graphgauge.analysis.changes import THRESHOLDS, Change, is_settled, thresholds_of
+from graphgauge.analysis.matching import changed_settings
 from graphgauge.analysis.regression import compare_records
 from graphgauge.errors import InputError
 from graphgauge.studies.alternation import Rounds
@@ -200,3 +201,8 @@ def test_thresholds_are_read_as_typed():
     ]:
         with pytest.raises(InputError, match=message):
             thresholds_of(on, given)
+
+
+def test_data_in_another_place_is_no_changed_setting():
+    old, new = (fake_record(config={"data.path": place, "w": width}) for place, width in (("a", 1), ("b", 2)))
+    assert changed_settings(old, new) == ["w from 1 to 2"]

@@ -50,6 +50,8 @@ def test_findings_without_a_base_score_name_no_winner():
         ({}, {"code_hash": "new"}, "Other code than the base's ran other"),
         ({}, {"code_hash": "with mine", "config": {"model.local": "mine.py:Layer"}}, None),
         ({}, {"test_score": None}, "have no test score"),
+        ({"params": 90, "config": {"model.budget": 99}}, {"params": 98, "config": {"model.budget": 99}}, "90 to 98"),
+        ({"params": 97, "config": {"model.budget": 99}}, {"params": 98, "config": {"model.budget": 99}}, None),
     ],
 )
 def test_task_cautions(base, other, expected):

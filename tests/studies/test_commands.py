@@ -27,6 +27,7 @@ def runs(folder):
 
 
 def test_listing_help_and_dry_runs_write_nothing(tmp_path):
+    assert cli(tmp_path, "--version").startswith("graphgauge 0.")
     assert all(name in cli(tmp_path, "list") for name in ("zinc", "graphormer", "quick"))
     assert "report" in cli(tmp_path, "--help")
     output = cli(tmp_path, "run", "--task=zinc", "--vary=model.attention=dense,none", "--seeds=4", "--dry-run")

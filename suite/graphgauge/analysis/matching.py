@@ -43,11 +43,11 @@ class Match:
 
 
 def changed_settings(old: Record, new: Record) -> list[str]:
-    """Among the keys that both versions have."""
+    """Among the keys that both versions have. Where the data lies is no setting: its hash is compared."""
     return [
         f"{key} from {setting_text(value)} to {setting_text(new.config[key])}"
         for key, value in old.config.items()
-        if new.config.get(key, value) != value
+        if new.config.get(key, value) != value and key not in ("data.path", "data.edges")
     ]
 
 

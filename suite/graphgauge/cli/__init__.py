@@ -3,6 +3,8 @@
 import importlib
 import pkgutil
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -18,6 +20,19 @@ app = typer.Typer(
 for found in pkgutil.iter_modules(__path__):  # a module with a function `command` is the command of that name
     if command := getattr(importlib.import_module(f"{__name__}.{found.name}"), "command", None):
         app.command("list" if found.name == "catalog" else found.name)(command)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"graphgauge {version('graphgauge')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version and stop.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -1,5 +1,6 @@
 """The plain tables that several commands print."""
 
+import sys
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
@@ -14,7 +15,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(Text, row))
-    Console().print(table)
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)  # a pipe gets whole lines
 
 
 def print_variants(grid: Grid, with_epochs: bool) -> None:

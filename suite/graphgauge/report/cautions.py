@@ -10,6 +10,8 @@ from graphgauge.records import Record
 from graphgauge.report.collection import Collection
 from graphgauge.report.formats import counted, in_sentence, listed
 
+_LIKE_SIZES = 1.05
+
 
 def study_cautions(collection: Collection) -> Iterator[str]:
     yield from collection.notes
@@ -61,6 +63,7 @@ def task_cautions(task: TaskRuns) -> Iterator[str]:
     for peers in task.peers:
         yield from _margin_stated_late(peers)
         yield from _other_code(peers)
+    yield from _unequal_sizes(task)
     yield from _unfused(task)
 
 
@@ -82,6 +85,19 @@ def _other_code(peers: Peers) -> Iterator[str]:
         other = [one for one in peers.variants if one.records[0].code_hash != base.records[0].code_hash]
         if other := [variant for variant in other if own_parts(variant) == own_parts(base)]:
             yield f"Other code than the base's ran {_names(other)}, so the effect includes that change of code."
+
+
+def _unequal_sizes(task: TaskRuns) -> Iterator[str]:
+    by_budget: dict[int, list[float]] = {}
+    for variant in task.variants:
+        if budget := variant.config.get("model.budget"):
+            by_budget.setdefault(budget, []).extend(variant.values("params"))
+    for budget, sizes in by_budget.items():
+        if sizes and max(sizes) > _LIKE_SIZES * min(sizes):
+            yield (
+                f"Under the budget of {budget:,} parameters, the variants have {min(sizes):,.0f} to {max(sizes):,.0f}, "
+                "since a width moves in steps of model.heads. Fewer heads or another budget may bring them closer."
+            )
 
 
 def _unfused(task: TaskRuns) -> Iterator[str]:

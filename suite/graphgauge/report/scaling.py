@@ -61,14 +61,14 @@ HEADINGS = ("variant", "largest", "step (s)", "peak MB", "time slope", "memory s
 
 
 def shown_rows(summary: pd.DataFrame) -> dict[str, list[list[str]]]:
-    """The curves table as text under HEADINGS, by mode, and by task and axis if there are several."""
-    is_one_sweep = len(summary[["task", "axis"]].drop_duplicates()) == 1
+    """The curves table as text under HEADINGS, by mode, and by task and axis unless it is one sweep over nodes."""
+    is_plain = summary["task"].nunique() == 1 and (summary["axis"] == "data.nodes").all()
     by_mode: dict[str, list[list[str]]] = {}
     for row in summary.astype(object).where(summary.notna(), None).to_dict("records"):
         slopes = ["" if row[name] is None else f"{row[name]:.2f}" for name in ("time_exponent", "memory_exponent")]
         stop = f"{row['stopped_by']} at {row['stopped_at']:,}" if row["stopped_by"] else ""
         amounts = [amount(row[name]) for name in ("largest_size", "step_s", "peak_memory_mb")]
-        mode = row["mode"] if is_one_sweep else f"{row['task']}: {row['mode']} against {row['axis']}"
+        mode = row["mode"] if is_plain else f"{row['task']}: {row['mode']} against {row['axis']}"
         by_mode.setdefault(mode, []).append([row["variant"], *amounts, *slopes, stop])
     return by_mode
 

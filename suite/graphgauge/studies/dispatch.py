@@ -65,7 +65,6 @@ class Dispatch:
         self.claims: dict[int, locks.Lock] = {}  # held from before a run starts until its record is on disk
         self.noted: dict[int, float] = {}
         self.unsaved: dict[int, Record] = {}
-        self.said: set[str] = set()
 
     def run(self) -> None:
         try:
@@ -86,10 +85,10 @@ class Dispatch:
                 raise type(error)(
                     f"{error} The runs recorded so far are safe. Once that is mended, the same command goes on."
                 ) from error
-            self._say_once(f"{error} No run starts until that is mended.")
+            self.preparation.say_once(f"{error} No run starts until that is mended.")
         if not self.admission.seats:
             if self.waiting and not self.unsaved:
-                self._say_once("Waiting for runs that another command is doing.")
+                self.preparation.say_once("Waiting for runs that another command is doing.")
                 time.sleep(_LOOK_EVERY_S)
             return
         match self.workers.receive(_LOOK_EVERY_S):
@@ -103,7 +102,7 @@ class Dispatch:
             number = self.waiting[0]
             if not self.admission.admits(self.needs[number]):
                 if self.admission.was_short_of_memory:
-                    self._say_once("Memory is short, so fewer runs go at a time.")
+                    self.preparation.say_once("Memory is short, so fewer runs go at a time.")
                 return
             if (version := self.due[number].run.version).is_edited():
                 parts = ", ".join(version.variant.config.model.plugins())
@@ -163,8 +162,3 @@ class Dispatch:
     def _close(self, number: int, result: str) -> None:
         self.claims.pop(number).release()
         self.progress.finish(number, result)
-
-    def _say_once(self, line: str) -> None:
-        if line not in self.said:
-            self.said.add(line)
-            self.preparation.say(line)

@@ -21,9 +21,15 @@ Prepared = Mapping[DataConfig, datasets.Dataset]
 class Preparation:
     def __init__(self, options: Options, workers: Workers, console: Console) -> None:
         self.options, self.workers, self.console, self.cores = options, workers, console, usable_cores()
+        self._said: set[str] = set()
 
     def say(self, line: str) -> None:
         say(self.console, line)
+
+    def say_once(self, line: str) -> None:
+        if line not in self._said:
+            self._said.add(line)
+            self.say(line)
 
     def datasets(self, variants: Iterable[Variant], at_once: int, describe: bool) -> dict[DataConfig, datasets.Dataset]:
         tasks = {}
@@ -36,8 +42,8 @@ class Preparation:
             jobs = [Job("prepare_dataset", (config, self.options.data)) for config in missing]
             found |= dict(zip(missing, self.workers.results(jobs, at_once), strict=True))
         lines = (f"{task}: {line}" for config, task in tasks.items() for line in found[config].info.describe())
-        for line in dict.fromkeys(lines) if describe else ():
-            self.say(line)
+        for line in lines if describe else ():
+            self.say_once(line)
         return found
 
     def rehearse(self, due: Sequence[tuple[Variant, Sequence[int]]], prepared: Prepared) -> list[Ending]:

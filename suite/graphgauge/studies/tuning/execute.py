@@ -22,6 +22,7 @@ from graphgauge.studies.plan import code_hash
 from graphgauge.studies.preparation import Preparation
 from graphgauge.studies.tuning import winners
 from graphgauge.studies.tuning.journal import Journal
+from graphgauge.studies.tuning.sampling import recipe_params
 from graphgauge.studies.tuning.space import search_spaces
 from graphgauge.studies.tuning.stored import IDENTITY, Search, TuningIndex, best_path, index_path, pareto_front, winner
 from graphgauge.studies.tuning.worker import Assignment, Worker, work
@@ -52,7 +53,7 @@ class Tuner:
         jobs = 1 if self.tune.against == "throughput" else self.options.jobs
         # The winners are retrained as the trials were.
         self.options = preparation.options = dataclasses.replace(self.options, threads=self.threads, jobs=jobs)
-        self.datasets = preparation.datasets(grid.variants, preparation.cores, describe=False)
+        self.datasets = preparation.datasets(grid.variants, preparation.cores, describe=True)
         self.grid = winners.with_fresh_seeds(grid, [dataset.info.splits for dataset in self.datasets.values()])
 
     def _check_options(self) -> None:
@@ -133,6 +134,8 @@ class Tuner:
                     f"{search.title}: changed since the last search: {', '.join(changes) or IDENTITY['space']}. "
                     f"Its trials stay in {Journal(old, self.folder).path}, but are not used."
                 )
+        if recipe_params(search) is None:
+            self._say(f"{search.title}: the space does not hold the untuned recipe, so that is not among the trials.")
         if done := sum(trial.status not in ("running", "interrupted") for trial in journal.trials()):
             self._say(f"{search.title}: {done} {'trial is' if done == 1 else 'trials are'} there already.")
 
