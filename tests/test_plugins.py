@@ -12,7 +12,8 @@ from graphgauge.plugins import may_read_option
         ("self.config.options.get('slots', 4)", [True, False]),
         ("config.options['slots'], Inner(**config.options)", [True, True]),
         ("config.options.get(name)", [True, True]),
-        ("config.width", [False, False]),
+        ("import math, torch.nn; config.width", [False, False]),
+        ("from a_library import Base", [True, True]),
     ],
 )
 def test_which_options_a_part_may_read(tmp_path, source, answers):

@@ -11,6 +11,8 @@ from typing import Any
 from graphgauge.errors import InputError, unknown
 from graphgauge.identity import digest, files_digest
 
+_READ_NO_OPTION = ("einops", "graphgauge", "networkx", "numpy", "scipy", "torch", "torch_geometric")
+
 
 def source_file(import_path: str) -> Path:
     """The file behind `module:Name` or `file.py:Name`, found without running it."""
@@ -100,9 +102,12 @@ def code_digest(import_path: str) -> str:
 
 
 def may_read_option(import_path: str, name: str) -> bool:
-    """False only if the code spells out every option that it reads, and this is not among them."""
-    uses, spelt_out = 0, []
-    for node in (node for file in _own_files(import_path) for node in _nodes(file)):
+    """False only if all code that could read an option is in sight, spells out those it reads, and lacks this one."""
+    files, uses, spelt_out = _own_files(import_path), 0, []
+    in_sight = {*sys.stdlib_module_names, *_READ_NO_OPTION, *(name for f in files for name in f.with_suffix("").parts)}
+    if any(not dots and module.split(".")[0] not in in_sight for f in files for dots, module in _imported_names(f)):
+        return True
+    for node in (node for file in files for node in _nodes(file)):
         match node:
             case ast.Attribute(attr="options"):
                 uses += 1

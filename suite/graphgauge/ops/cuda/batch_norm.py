@@ -33,6 +33,12 @@ def _cells(first: tl.tensor, stop: tl.tensor, columns: tl.tensor, WIDTH: tl.cons
 
 
 @triton.jit
+def _in_first_part(columns: tl.tensor, WIDTH: tl.constexpr) -> Any:
+    """One comparison, since the interpreter of Triton 3.9 refuses a scalar `&` a vector as a mask."""
+    return columns + tl.program_id(0) * WIDTH < WIDTH
+
+
+@triton.jit
 def _input(x: tl.tensor, residual: tl.tensor, cells: tl.tensor, is_real: tl.tensor) -> Any:
     z = tl.load(x + cells, is_real, 0.0)
     if residual is not None:
@@ -87,7 +93,7 @@ def _normalise(
 ) -> None:  # fmt: skip
     """Without `partials` it takes the running statistics."""
     columns, first, stop, real_stop, count = _own_share(real, rows)
-    is_first = (tl.program_id(0) == 0) & (columns < WIDTH)
+    is_first = _in_first_part(columns, WIDTH)
     mean, variance = _row(running_mean, columns, WIDTH), _row(running_var, columns, WIDTH)
     if partials is not None:
         old_mean, old_variance = mean, variance
@@ -127,8 +133,8 @@ def _backward(
     if dz is not None:
         of_weight, of_bias = _take(partials, columns, WIDTH)
         d_weight, d_bias = tl.sum(of_weight, 0), tl.sum(of_bias, 0)
-        tl.store(d_affine + columns, d_weight, (tl.program_id(0) == 0) & (columns < WIDTH))
-        tl.store(d_affine + WIDTH + columns, d_bias, (tl.program_id(0) == 0) & (columns < WIDTH))
+        tl.store(d_affine + columns, d_weight, _in_first_part(columns, WIDTH))
+        tl.store(d_affine + WIDTH + columns, d_bias, _in_first_part(columns, WIDTH))
         gain = inverse * _row(weight, columns, WIDTH)[None, :]
     while first < stop:
         cells, is_real = _cells(first, real_stop, columns, WIDTH, _ROWS)
