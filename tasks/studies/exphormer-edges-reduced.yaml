@@ -1,7 +1,6 @@
-description: Exphormer's three kinds of edge against dense attention, on parts of the data and for few epochs
+description: Exphormer's three kinds of edge against dense attention, on a part of Peptides-func and for few epochs
 extends: exphormer-edges
+tasks: peptides-func
 seeds: 3
-margin: {zinc: 0.03, peptides-func: 0.02}
-per_task:
-  zinc: {data.limit: 2000, train.epochs: 8}
-  peptides-func: {data.limit: 600, train: {epochs: 8, batch_size: 16}}
+margin: 0.02
+set: {data.limit: 600, train: {epochs: 8, batch_size: 16}}
